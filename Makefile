@@ -34,7 +34,7 @@ test: ## Run the tests (needs only Go); GOTESTFLAGS=-race adds the race detector
 	go test $(GOTESTFLAGS) ./...
 
 soak: ## Run the simulation on 100,000 seeds
-	go test ./internal/simulation -run TestSimulation -seeds 100000 -timeout 0
+	go test ./internal/simulation -v -run TestSimulation -seeds 100000 -timeout 0
 
 fuzz: ## Run each fuzz target for FUZZTIME
 	@scripts/fuzz.sh $(FUZZTIME)

@@ -9,6 +9,7 @@ import (
 	"runtime/debug"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -24,6 +25,12 @@ var (
 	onlySeed = flag.Int("seed", -1, "simulate only this history, and print it")
 )
 
+const (
+	// mostFailures lets one long run show several rare faults, and a common one end it at once.
+	mostFailures  = 10
+	progressEvery = 5000
+)
+
 func TestSimulation(t *testing.T) {
 	if *onlySeed >= 0 {
 		s := simulate(t.Context(), *onlySeed)
@@ -34,10 +41,14 @@ func TestSimulation(t *testing.T) {
 		return
 	}
 	defer debug.SetGCPercent(debug.SetGCPercent(400)) // the heap is tiny, and nearly all garbage
-	var mutex sync.Mutex
+	var (
+		mutex    sync.Mutex
+		done     int
+		failures atomic.Int32
+	)
 	total := map[string]int{}
 	_ = parallel.Each(runtime.GOMAXPROCS(0), *seeds, func(i int) error {
-		if t.Failed() {
+		if failures.Load() >= mostFailures {
 			return nil
 		}
 		seed := *first + i
@@ -48,7 +59,11 @@ func TestSimulation(t *testing.T) {
 			total[what] += count
 		}
 		if s.fault != "" {
+			failures.Add(1)
 			t.Errorf("seed %d: %s\nsee its history with: go test ./internal/simulation -v -run TestSimulation -seed %d", seed, s.fault, seed)
+		}
+		if done++; done%progressEvery == 0 {
+			t.Logf("%d of %d seeds done, %d failed", done, *seeds, failures.Load())
 		}
 		return nil
 	})
@@ -94,9 +109,14 @@ type simulation struct {
 	fault  string
 }
 
-func simulate(ctx context.Context, seed int) *simulation {
+func simulate(ctx context.Context, seed int) (s *simulation) {
 	random := rand.New(rand.NewPCG(uint64(seed), 1))
-	s := &simulation{Stack: stack.New(), ctx: ctx, random: random, counts: map[string]int{}, ledger: newLedger()}
+	s = &simulation{Stack: stack.New(), ctx: ctx, random: random, counts: map[string]int{}, ledger: newLedger()}
+	defer func() { // a panic that ended the run would not say which seed it was
+		if cause := recover(); cause != nil {
+			s.failf("panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
 	s.setUp()
 	for range 24 {
 		if s.fault == "" {
