@@ -43,6 +43,11 @@ func (p Plan) CutBy(a Action) []string {
 	if !a.Accepted() {
 		return nil
 	}
+	return p.WouldCut(a)
+}
+
+// WouldCut is CutBy for an action that is about to go ahead.
+func (p Plan) WouldCut(a Action) []string {
 	unmet := slices.DeleteFunc(slices.Clone(a.Needs), func(need string) bool {
 		provider := p.Provider(need)
 		return provider == nil || provider.Accepted()

@@ -35,7 +35,7 @@ func concludeEntry(entry *drift.Record, live drift.Resource) {
 // else pages; and a repair that fails again as on-call has heard it fail stays quiet.
 func (t *turn) conclude(entry drift.Record) {
 	plan := entry.Resource.Actions
-	t.record.Repairing, t.record.Repaired = nil, t.now
+	t.record.Repairing, t.record.Cutting, t.record.Repaired = nil, nil, t.now
 	t.countRepair(entry)
 	t.noteCuts(entry)
 	if entry.Outcome == drift.Failed {
@@ -93,29 +93,5 @@ func (t *turn) noteCuts(entry drift.Record) {
 func (t *turn) forgetCuts() {
 	if !t.resource.Unread {
 		t.record.Cuts = slices.DeleteFunc(t.record.Cuts, func(cut drift.Cut) bool { return !slices.Contains(t.resource.Lacks, cut.Wanted) })
-	}
-}
-
-// finishInterrupted concludes the repair of a run that was killed, from what the resource holds now.
-func (t *turn) finishInterrupted() {
-	entry := t.record.Repairing
-	if entry == nil {
-		return
-	}
-	for i := range entry.Resource.Actions {
-		if action := &entry.Resource.Actions[i]; action.Outcome == drift.Planned {
-			action.Outcome, action.Reason, action.Err = drift.Unverified, "the run was interrupted, and the change is not there", drift.ErrTransient
-		}
-	}
-	entry.Resource.Actions.Verify(t.resource.Live)
-	entry.Step++
-	entry.Detail = "the run was interrupted, and a later one finished its record"
-	concludeEntry(entry, t.resource)
-	t.record.Repairing = nil
-	t.countRepair(*entry)
-	t.noteCuts(*entry)
-	t.post(*entry, true)
-	if isSettled(&t.resource) && entry.Outcome == drift.Verified {
-		t.close(drift.Verified)
 	}
 }

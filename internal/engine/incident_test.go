@@ -1,7 +1,6 @@
 package engine_test
 
 import (
-	"errors"
 	"slices"
 	"strings"
 	"testing"
@@ -128,34 +127,6 @@ func TestAlertLost(t *testing.T) {
 			s.wantText(s.wantAlerts("repair"), "SSH", "verified")
 		})
 	}
-}
-
-func TestKilledRepairIsFinishedAndItsLockExpires(t *testing.T) {
-	s := newSite(t, everyGroup)
-	s.add(person, web, extra)
-	s.add(person, web, ssh)
-	s.After = func(call sandbox.Call) error {
-		if call.Service == "ec2" && call.Write {
-			panic("killed")
-		}
-		return nil
-	}
-	func() {
-		defer func() { _ = recover() }()
-		s.wait(time.Second)
-	}()
-	s.After = nil
-	request := engine.Request{Target: group(web), Policy: s.policy(), Cause: drift.Cause{Trigger: drift.ByCommand}}
-	if result := s.Command.Repair(t.Context(), request); !errors.Is(result.Err, engine.ErrBusy) {
-		t.Fatalf("a repair under another's lock gave %v", result.Err)
-	}
-	s.wantWrites(1)
-	s.audits(1)
-	s.wantRules(web, https)
-	if repairs := s.journal(drift.Repair); len(repairs) != 2 || !repairs[1].Resource.Actions.Has(drift.Verified) || !strings.Contains(repairs[1].Detail, "interrupted") {
-		t.Errorf("the repairs are %+v", repairs)
-	}
-	s.wantAlerts("repair", "repair")
 }
 
 func TestRepairThatNeverComesPages(t *testing.T) {

@@ -103,7 +103,7 @@ func (w *writing) write(ctx context.Context, first drift.Record, resource drift.
 	if _, err := w.step(ctx, resource, func(t *turn) { t.record.Repairing = w.entry }); err == nil {
 		w.stateErr = w.State.Append(ctx, *w.entry)
 	}
-	w.kind.Apply(ctx, resource, func(action *drift.Action) bool { return w.gate(ctx, action, guard) })
+	w.kind.Apply(ctx, resource, func(action *drift.Action) bool { return w.gate(ctx, resource.Actions, action, guard) })
 	w.entry.Resource.Actions = earlier.Merge(resource.Actions)
 	w.verify(ctx)
 	return resource.Actions
@@ -123,7 +123,7 @@ func (w *writing) note(resource drift.Resource) {
 }
 
 // gate lets a pause or a lease hold from the next write on.
-func (w *writing) gate(ctx context.Context, action *drift.Action, guard guard) bool {
+func (w *writing) gate(ctx context.Context, plan drift.Plan, action *drift.Action, guard guard) bool {
 	action.Outcome = drift.Planned
 	var wider above
 	if w.stateErr == nil {
@@ -131,7 +131,7 @@ func (w *writing) gate(ctx context.Context, action *drift.Action, guard guard) b
 		w.stateErr = wider.err
 	}
 	if w.stateErr == nil {
-		if t, err := w.step(ctx, w.live, func(*turn) {}); err == nil {
+		if t, err := w.step(ctx, w.live, func(t *turn) { t.noteCutting(plan, *action) }); err == nil {
 			t.above = wider
 			guard(t, action)
 		}
