@@ -12,6 +12,8 @@ export GOFLAGS := $(sort $(GOFLAGS) -trimpath)
 
 tools_dir    := $(abspath $(TOOLS))
 tofu         := CHECKPOINT_DISABLE=1 TF_CLI_CONFIG_FILE="$(tools_dir)/tofu.rc" "$(tools_dir)/bin/tofu"
+# With -trimpath, checkouts that share a cache get each other's file paths, and so miss their nolint comments.
+lint_cache   := $(CURDIR)/.lint-cache
 build_cli     = go build -ldflags '-s -w -X holdfast/internal/cli.release=$(VERSION)'
 # No version and no commit, so that Terraform redeploys a function only when its code has changed.
 build_lambda := GOOS=linux GOARCH=arm64 go build -buildvcs=false -tags lambda.norpc -ldflags '-s -w'
@@ -56,7 +58,7 @@ lint-go: tools
 	go mod tidy -diff
 	go vet -tags e2e,bench ./...
 	scripts/check-links.sh
-	"$(tools_dir)/bin/golangci-lint" run
+	GOLANGCI_LINT_CACHE="$(lint_cache)" "$(tools_dir)/bin/golangci-lint" run
 
 lint-infra: tools
 	$(tofu) fmt -check -diff -recursive infra
