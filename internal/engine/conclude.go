@@ -35,9 +35,8 @@ func concludeEntry(entry *drift.Record, live drift.Resource) {
 // else pages; and a repair that fails again as on-call has heard it fail stays quiet.
 func (t *turn) conclude(entry drift.Record) {
 	plan := entry.Resource.Actions
-	t.record.Repairing, t.record.Cutting, t.record.Repaired = nil, nil, t.now
-	t.countRepair(entry)
-	t.noteCuts(entry)
+	t.record.Repaired = t.now
+	t.endRepair(entry)
 	if entry.Outcome == drift.Failed {
 		t.trouble(troubleFailed)
 	}
@@ -62,6 +61,13 @@ func (t *turn) conclude(entry drift.Record) {
 			t.heard(t.resource.Findings)
 		}
 	}
+}
+
+// endRepair trades the notes of a repair under way for what later looks need to know of it.
+func (t *turn) endRepair(entry drift.Record) {
+	t.record.Repairing, t.record.Cutting = nil, nil
+	t.countRepair(entry)
+	t.noteCuts(entry)
 }
 
 // countRepair feeds the breaker. A write that AWS accepted counts even if it was never seen, or a party

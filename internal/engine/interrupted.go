@@ -23,9 +23,7 @@ func (t *turn) finishInterrupted() {
 	entry.Step++
 	entry.Detail = "the run was interrupted, and a later one finished its record"
 	concludeEntry(entry, t.resource)
-	t.record.Repairing, t.record.Cutting = nil, nil
-	t.countRepair(*entry)
-	t.noteCuts(*entry)
+	t.endRepair(*entry)
 	t.post(*entry, true)
 	if isSettled(&t.resource) && entry.Outcome == drift.Verified {
 		t.close(drift.Verified)

@@ -21,7 +21,7 @@ type Record struct {
 	Lock *Claim `json:"lock,omitempty"`
 	// Repairing is the record of a repair that has begun and not been finished.
 	Repairing *drift.Record `json:"repairing,omitempty"`
-	// Cutting holds the keys of that repair's actions which were let go ahead without their wanted rules.
+	// Cutting holds the keys of that repair's actions which were about to go ahead without their wanted rules.
 	Cutting []string `json:"cutting,omitempty"`
 	// Repaired is when the last repair ended. A read that began before then is out of date.
 	Repaired time.Time     `json:"repaired,omitzero"`
