@@ -81,8 +81,10 @@ func lead(r drift.Record) string {
 		return "Resolved: "
 	case r.Type == drift.Reminder:
 		return "Reminder: "
-	case len(phrase.Cut(plan)) > 0:
+	case plan.SurelyCuts():
 		return "WANTED TRAFFIC CUT: "
+	case plan.Cuts():
+		return "WANTED TRAFFIC MAY BE CUT: "
 	case r.Resource.Status == drift.Repaired:
 		return "Repaired: "
 	case plan.Has(drift.Failed):

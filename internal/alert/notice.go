@@ -106,7 +106,7 @@ func severityOf(r drift.Record) policy.Severity {
 		return policy.High
 	case r.Type == drift.Undo && r.Outcome == drift.Verified:
 		floor = policy.Medium
-	case len(phrase.Cut(r.Resource.Actions)) > 0:
+	case r.Resource.Actions.Cuts():
 		return policy.Critical
 	case r.Type == drift.CoverLost, r.Type == drift.BudgetSpent, r.Resource.Status == drift.Unknown, len(r.Resource.Findings) == 0:
 		floor = policy.High

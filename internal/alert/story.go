@@ -56,8 +56,12 @@ func (n *notice) tellLease(r drift.Record) {
 func (n *notice) tellDrift(r drift.Record) {
 	resource := r.Resource
 	if cut := phrase.Cut(resource.Actions); len(cut) > 0 {
-		const warning = "A guardrail's revoke went ahead although these wanted rules could not be added first. Add them now:"
-		n.add("Wanted traffic is cut", append([]string{warning}, cut...)...)
+		heading, revoke := "Wanted traffic is cut", "went ahead"
+		if !resource.Actions.SurelyCuts() {
+			heading, revoke = "Wanted traffic may be cut", "was sent, and got no answer,"
+		}
+		warning := "A guardrail's revoke " + revoke + " although these wanted rules could not be added first. Add them now:"
+		n.add(heading, append([]string{warning}, cut...)...)
 	}
 	what := []item{{identity(resource)}}
 	for _, line := range []string{phrase.With("Unknown: ", resource.Error), sentence(r.Detail), duration(r), phrase.With("Undoes repair ", r.Undoes)} {
@@ -187,7 +191,7 @@ func caveats(resource *drift.Resource) []string {
 	var restored []string
 	for _, action := range resource.Actions {
 		switch {
-		case !action.InPlace():
+		case !action.Made():
 		case action.Type == drift.Revoke, action.Type == drift.Modify:
 			say("Connections that were already open can outlive the revoked rule, until they close or time out.")
 		case action.Type == drift.RemoveRole, action.Type == drift.ReplaceRole:

@@ -37,6 +37,17 @@ const (
 	Failed     Outcome = "failed"
 )
 
+// WriteResult is what AWS answered to an action's write. It is empty where no write is known to have been sent.
+type WriteResult string
+
+// The results of a write.
+const (
+	WriteAccepted WriteResult = "accepted"
+	WriteRejected WriteResult = "rejected"
+	// WriteUnknown means that no answer settles it: the change may have been made.
+	WriteUnknown WriteResult = "unknown"
+)
+
 // Hold names the guard that withheld an action.
 type Hold string
 
@@ -77,8 +88,10 @@ type Action struct {
 	// Risks names wanted rules whose traffic the action may cut, and that doubt kept from being put in place.
 	Risks   []string `json:"risks,omitempty"`
 	Outcome Outcome  `json:"outcome"`
-	Hold    Hold     `json:"held_by,omitempty"`
-	Reason  string   `json:"reason,omitempty"`
+	// Write is stored, since a later run must know whether an unverified change was made.
+	Write  WriteResult `json:"write,omitempty"`
+	Hold   Hold        `json:"held_by,omitempty"`
+	Reason string      `json:"reason,omitempty"`
 	// Until is when a hold ends by itself.
 	Until time.Time `json:"until,omitzero"`
 	// Findings holds the keys of the findings that the action mends.
@@ -142,15 +155,11 @@ func (a Action) Fights() []string {
 // Attempted reports whether a write was sent, or may have been.
 func (a Action) Attempted() bool { return a.Outcome != Planned && a.Outcome != Withheld }
 
-// InPlace reports whether AWS has accepted the change.
-func (a Action) InPlace() bool {
-	return a.Outcome == Verified || a.Outcome == Unverified && a.Err == nil
-}
+// Made reports whether the change was surely made: AWS accepted it, or a read has shown it.
+func (a Action) Made() bool { return a.Outcome == Verified || a.Write == WriteAccepted }
 
-// Accepted is InPlace for an action that may have been stored: its error is then lost, but not its reason.
-func (a Action) Accepted() bool {
-	return a.Outcome == Verified || a.InPlace() && a.Reason == ""
-}
+// MayBeMade is also true where the write got no answer.
+func (a Action) MayBeMade() bool { return a.Made() || a.Write == WriteUnknown }
 
 // Withhold takes the action out of the plan.
 func (a *Action) Withhold(hold Hold, reason string, until time.Time) {
@@ -159,12 +168,13 @@ func (a *Action) Withhold(hold Hold, reason string, until time.Time) {
 
 // Sent notes the answer to the action's write.
 func (a *Action) Sent(err error) {
-	a.Outcome, a.Reason, a.Err = Unverified, "", err
-	if err != nil {
-		a.Reason = err.Error()
-	}
-	if err != nil && !errors.Is(err, ErrTransient) {
-		a.Outcome = Failed
+	switch a.Err = err; {
+	case err == nil:
+		a.Outcome, a.Write, a.Reason = Unverified, WriteAccepted, ""
+	case errors.Is(err, ErrTransient):
+		a.Outcome, a.Write, a.Reason = Unverified, WriteUnknown, err.Error()
+	default:
+		a.Outcome, a.Write, a.Reason = Failed, WriteRejected, err.Error()
 	}
 }
 

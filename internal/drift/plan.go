@@ -40,17 +40,27 @@ func (p Plan) Unmet(a *Action, ready func(Action) bool) *Action {
 
 // CutBy names the wanted rules whose traffic an action has cut, or may have, by going ahead without them.
 func (p Plan) CutBy(a Action) []string {
-	if !a.Accepted() {
+	if !a.MayBeMade() {
 		return nil
 	}
 	return p.WouldCut(a)
+}
+
+// Cuts reports whether any action has cut wanted traffic, or may have.
+func (p Plan) Cuts() bool {
+	return slices.ContainsFunc(p, func(a Action) bool { return len(p.CutBy(a)) > 0 })
+}
+
+// SurelyCuts is Cuts without the writes that got no answer.
+func (p Plan) SurelyCuts() bool {
+	return slices.ContainsFunc(p, func(a Action) bool { return a.Made() && len(p.CutBy(a)) > 0 })
 }
 
 // WouldCut is CutBy for an action that is about to go ahead.
 func (p Plan) WouldCut(a Action) []string {
 	unmet := slices.DeleteFunc(slices.Clone(a.Needs), func(need string) bool {
 		provider := p.Provider(need)
-		return provider == nil || provider.Accepted()
+		return provider == nil || provider.Made()
 	})
 	return append(unmet, a.Risks...)
 }
@@ -88,14 +98,14 @@ func (p Plan) Merge(later Plan) Plan {
 		if slices.ContainsFunc(kept, func(earlier Action) bool { return earlier.outweighs(action) }) {
 			continue
 		}
-		kept = slices.DeleteFunc(kept, func(earlier Action) bool { return earlier.sharesItem(action) && !earlier.InPlace() })
+		kept = slices.DeleteFunc(kept, func(earlier Action) bool { return earlier.sharesItem(action) && !earlier.Made() })
 		added = append(added, action)
 	}
 	return append(kept, added...)
 }
 
 func (a Action) outweighs(later Action) bool {
-	if a.InPlace() {
+	if a.Made() {
 		return a.Key() == later.Key()
 	}
 	return a.sharesItem(later) && (a.Attempted() && later.Outcome == Withheld || a.Outcome == Unverified && later.Outcome == Failed)

@@ -43,6 +43,9 @@ func (t *turn) conclude(entry drift.Record) {
 	if plan.HeldBy(drift.HeldByBreaker) {
 		t.trouble(troubleBreaker)
 	}
+	if plan.Cuts() {
+		t.trouble(troubleCut)
+	}
 	posted := len(t.record.Outbox)
 	t.post(entry, true)
 	switch {
@@ -55,7 +58,7 @@ func (t *turn) conclude(entry drift.Record) {
 	if incident := t.record.Incident; incident != nil {
 		incident.Handed = nil
 		known := !t.isNews(t.resource.Findings) && t.now.Sub(incident.Paged) < t.settings().Reminder
-		if known && entry.Type == drift.Repair && !plan.Has(drift.Verified) {
+		if known && entry.Type == drift.Repair && !plan.Has(drift.Verified) && !plan.SurelyCuts() {
 			t.record.Outbox[posted].Page = false
 		} else {
 			t.heard(t.resource.Findings)
@@ -75,7 +78,7 @@ func (t *turn) endRepair(entry drift.Record) {
 func (t *turn) countRepair(entry drift.Record) {
 	var findings []string
 	for _, action := range entry.Resource.Actions {
-		if action.InPlace() || errors.Is(action.Err, drift.ErrHalfMade) {
+		if action.Made() || errors.Is(action.Err, drift.ErrHalfMade) {
 			findings = append(findings, action.Fights()...)
 		}
 	}
@@ -89,6 +92,9 @@ func (t *turn) noteCuts(entry drift.Record) {
 	plan := entry.Resource.Actions
 	for _, action := range plan {
 		for _, wanted := range plan.CutBy(action) {
+			t.record.Cuts = slices.DeleteFunc(t.record.Cuts, func(earlier drift.Cut) bool {
+				return earlier.Wanted == wanted && earlier.Revoked.Rule == action.Before.Rule.Rule
+			})
 			t.record.Cuts = append(t.record.Cuts, drift.Cut{Wanted: wanted, Revoked: *action.Before.Rule, At: t.now})
 			t.again = append(t.again, t.now.Add(t.SecondLook))
 		}

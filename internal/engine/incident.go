@@ -14,6 +14,7 @@ import (
 const (
 	troubleUnknown state.Trouble = "unknown"
 	troubleFailed  state.Trouble = "failed"
+	troubleCut     state.Trouble = "cut"
 	troubleBreaker state.Trouble = "breaker"
 	troubleOverdue state.Trouble = "overdue"
 )

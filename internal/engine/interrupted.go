@@ -42,6 +42,9 @@ func (t *turn) judgeInterrupted(plan drift.Plan) {
 			open = append(open, &plan[i])
 			doubt(&plan[i], "the change is not there")
 		}
+		if plan[i].Write == "" && slices.Contains(t.record.Cutting, plan[i].Key()) {
+			plan[i].Write = drift.WriteUnknown
+		}
 	}
 	plan.Verify(t.resource.Live)
 	for _, action := range open {

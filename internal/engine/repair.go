@@ -61,7 +61,7 @@ func (r *repair) round(ctx context.Context) bool {
 	t.resource.Actions = r.kind.Arrange(t.resource.Actions, r.inPlace)
 	applied := r.write(ctx, t.newRecord(drift.Repair), t.resource, guardWrite)
 	// A rule that was just added may carry the traffic for which another had to stay.
-	again := applied.HeldBy(drift.HeldByNeed) && slices.ContainsFunc(applied, drift.Action.InPlace)
+	again := applied.HeldBy(drift.HeldByNeed) && slices.ContainsFunc(applied, drift.Action.Made)
 	for _, action := range applied {
 		again = r.learn(action) || again
 	}
@@ -74,18 +74,18 @@ func (r *repair) learn(action drift.Action) (again bool) {
 	stale := errors.Is(action.Err, drift.ErrStale)
 	givenUp := action.Outcome == drift.Failed && (!stale || r.rounds == maxRounds)
 	switch {
-	case action.Type == drift.Create && (shown || action.InPlace()):
+	case action.Type == drift.Create && (shown || action.Made()):
 		r.made = true
 		return true
 	case shown:
-		return !action.InPlace() // its reply was lost, so what waited for it has not been done
+		return !action.Made() // its reply was lost, so what waited for it has not been done
 	// A violation must not stay for the sake of the add that it was paired with.
-	case action.Type == drift.Modify && (givenUp || action.Guardrail && !action.InPlace()):
+	case action.Type == drift.Modify && (givenUp || action.Guardrail && !action.Made()):
 		r.inPlace = false
 		r.rounds = min(r.rounds, maxRounds-1)
 		return true
 	}
-	return stale || action.InPlace()
+	return stale || action.Made()
 }
 
 // decide passes the latest read through the guards, and pays for what is left. It is nil if state fails.

@@ -153,7 +153,7 @@ func (w *writing) verify(ctx context.Context) {
 		plan.Verify(w.live.Live)
 	}
 	for i := range plan {
-		if plan[i].Outcome == drift.Unverified && plan[i].Reason == "" {
+		if plan[i].Outcome == drift.Unverified && plan[i].Write == drift.WriteAccepted {
 			plan[i].Reason = "AWS accepted the change, and reading it back does not show it"
 		}
 	}

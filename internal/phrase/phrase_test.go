@@ -61,11 +61,12 @@ func TestHeadline(t *testing.T) {
 
 func TestCutSurvivesStorage(t *testing.T) {
 	add := drift.Action{After: &drift.Item{Rule: new(ruletest.Permission("tcp/22 < 10.0.0.0/8"))}, Outcome: drift.Unverified}
+	add.Write, add.Reason = drift.WriteAccepted, "reading it back does not show it"
 	revoke := drift.Action{Outcome: drift.Verified, Needs: []string{add.After.String()}}
 	if cut := phrase.Cut(drift.Plan{add, revoke}); len(cut) != 0 {
 		t.Errorf("after an add that AWS accepted: %q", cut)
 	}
-	add.Reason = "throttled" // all that a stored record keeps of the error
+	add.Write = drift.WriteUnknown
 	if cut := phrase.Cut(drift.Plan{add, revoke}); len(cut) != 1 {
 		t.Errorf("after an add that got no answer: %q", cut)
 	}

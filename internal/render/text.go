@@ -68,8 +68,12 @@ func (s Style) heading(r *drift.Resource) string {
 func (s Style) body(r *drift.Resource, diff []string) []string {
 	lines := []string{s.paint(dim, phrase.With("changed by ", phrase.Actor(r.Actor))), s.paint(magenta, phrase.With("? ", r.Error))}
 	lines = slices.Concat(lines, diff, s.repairs(r.Actions))
+	verb := "may be"
+	if r.Actions.SurelyCuts() {
+		verb = "is"
+	}
 	for _, rule := range phrase.Cut(r.Actions) {
-		lines = append(lines, s.paint(alarm, "! wanted traffic is cut until this rule is added: "+rule))
+		lines = append(lines, s.paint(alarm, "! wanted traffic "+verb+" cut until this rule is added: "+rule))
 	}
 	lines = append(lines, s.paint(dim, phrase.With("used by ", phrase.Attached(r.Attached))), s.paint(dim, phrase.With("record ", r.Record)))
 	return slices.DeleteFunc(lines, func(line string) bool { return line == "" })

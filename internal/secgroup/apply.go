@@ -14,15 +14,15 @@ import (
 func (k Kind) Apply(ctx context.Context, resource drift.Resource, gate drift.Gate) {
 	run := application{plan: resource.Actions, writer: &writer{Kind: k, groupID: resource.ID, gate: gate}, again: map[*drift.Action]bool{}}
 	for action := run.next(); action != nil; action = run.next() {
-		cutsTraffic := run.plan.Unmet(action, drift.Action.InPlace) != nil
+		cutsTraffic := run.plan.Unmet(action, drift.Action.Made) != nil
 		run.send(ctx, action)
-		if action.InPlace() && (action.Type == drift.Revoke || action.Type == drift.Modify) {
+		if action.Made() && (action.Type == drift.Revoke || action.Type == drift.Modify) {
 			run.reviveAdds(action, cutsTraffic)
 		}
 	}
 	for i := range run.plan {
 		if action := &run.plan[i]; action.Outcome == drift.Planned {
-			action.WithholdFor(run.plan.Unmet(action, drift.Action.InPlace))
+			action.WithholdFor(run.plan.Unmet(action, drift.Action.Made))
 		}
 	}
 }
@@ -43,7 +43,7 @@ func (a application) next() *drift.Action {
 		case action.Outcome != drift.Planned && !a.again[action]:
 		case a.standsBack(action):
 			last = cmp.Or(last, action)
-		case a.plan.Unmet(action, drift.Action.InPlace) == nil:
+		case a.plan.Unmet(action, drift.Action.Made) == nil:
 			return action
 		case action.Guardrail && a.plan.Unmet(action, hasHadItsChance) == nil:
 			forced = cmp.Or(forced, action)
@@ -55,7 +55,7 @@ func (a application) next() *drift.Action {
 // hasHadItsChance is false for a guardrail's modify that did not go through: the engine plans once more without
 // pairing, and the plain add may work.
 func hasHadItsChance(provider drift.Action) bool {
-	return provider.Type != drift.Modify || !provider.Guardrail || provider.InPlace()
+	return provider.Type != drift.Modify || !provider.Guardrail || provider.Made()
 }
 
 // standsBack reports whether an add would take a slot from one that a removal waits for.
