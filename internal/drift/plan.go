@@ -86,6 +86,21 @@ func (a *Action) WithholdFor(unmet *Action) {
 	a.Withhold(HeldByNeed, "it would cut wanted traffic while "+unmet.After.String()+" is not in place", time.Time{})
 }
 
+// KeepPairs makes the removal from each change in place that failed wait for the add that it was paired with.
+// What kept the change from working may stop the add as well, and the removed item is then all that there is.
+// A guardrail's removal waits for nothing.
+func (p Plan) KeepPairs(failed Plan) {
+	for _, pair := range failed {
+		for i := range p {
+			removal := &p[i]
+			isHalf := removal.After == nil && removal.Before.String() == pair.Before.String()
+			if isHalf && !removal.Guardrail && !slices.Contains(removal.Needs, pair.After.String()) {
+				removal.Needs = append(slices.Clip(removal.Needs), pair.After.String())
+			}
+		}
+	}
+}
+
 // Merge adds a later round's actions. A new try at an item replaces an earlier one, but what was or may
 // have been written stays on record.
 func (p Plan) Merge(later Plan) Plan {

@@ -38,7 +38,9 @@ type repair struct {
 	rounds int
 	// inPlace is dropped once a change in place has failed, since a plain add and revoke may still work.
 	inPlace bool
-	made    bool
+	// failedPairs is the changes in place that were tried and not made.
+	failedPairs drift.Plan
+	made        bool
 	// decided is the turn that guarded the latest plan.
 	decided *turn
 	tripped bool
@@ -54,6 +56,7 @@ func (r *repair) round(ctx context.Context) bool {
 			return false
 		}
 	}
+	r.live.Actions.KeepPairs(r.failedPairs)
 	t := r.decide(ctx)
 	if t == nil || !t.resource.Actions.Has(drift.Planned) {
 		return false
@@ -73,6 +76,9 @@ func (r *repair) learn(action drift.Action) (again bool) {
 	shown := action.Attempted() && r.live.Live.Shows(action)
 	stale := errors.Is(action.Err, drift.ErrStale)
 	givenUp := action.Outcome == drift.Failed && (!stale || r.rounds == maxRounds)
+	if action.Type == drift.Modify && !action.Made() {
+		r.failedPairs = append(r.failedPairs, action)
+	}
 	switch {
 	case action.Type == drift.Create && (shown || action.Made()):
 		r.made = true

@@ -5,6 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"holdfast/internal/drift"
+	"holdfast/internal/ruleset/ruletest"
 	"holdfast/internal/sandbox"
 )
 
@@ -63,6 +65,48 @@ func TestCutIsToldAfterAFailureThatOnCallHasHeardOf(t *testing.T) {
 		return nil
 	}
 	s.wait(time.Minute / 2)
-	_, text := s.Publisher.Text(s.news()[0]...)
-	s.wantText(text, "WANTED TRAFFIC CUT")
+	s.wantText(s.wantAlerts("repair"), "WANTED TRAFFIC CUT")
+}
+
+func cacheEntry(peer string) string {
+	return "security_groups: [{match: {name: web}, mode: enforce, ingress: [{protocol: tcp, ports: 6379, from: " + peer + "}]}]\n"
+}
+
+func TestEntryThatNamesAPeerWhichIsGoneIsInDoubt(t *testing.T) {
+	for gone, successor := range map[string]string{"sg-01d": "sg-0e3", "pl-01d": "pl-0e3"} {
+		t.Run(gone, func(t *testing.T) {
+			s := newSite(t, cacheEntry(gone)+noSSH)
+			s.EC2.Seed(sandbox.Group{ID: "sg-0e3"})
+			s.EC2.Lists["pl-0e3"] = sandbox.PrefixList{}
+			s.unheard(func() { s.remove(pipeline, web, https) })
+			s.add(pipeline, web, "tcp/6379 < "+successor)
+			s.audits(2)
+			s.wantWrites(0)
+			if alerts := s.Publisher.Alerts(); len(alerts) != 1 || alerts[0][0].Resource.Status != drift.Unknown {
+				t.Fatalf("the alerts are %+v", alerts)
+			}
+			s.wantText(s.wantAlerts("drift_opened"), gone, "does not exist")
+
+			s.add(person, web, ssh) // guardrails stay in force
+			s.wait(time.Minute)
+			s.wantRules(web, "tcp/6379 < "+successor)
+		})
+	}
+}
+
+func TestRevokeWaitsForTheAddThatItWasPairedWith(t *testing.T) {
+	// Another account's group cannot be read, so only EC2's answer says that it is gone.
+	s := newSite(t, cacheEntry("210987654321/sg-01d"))
+	s.EC2.Seed(sandbox.Group{ID: "sg-0e3"})
+	s.Before = func(call sandbox.Call) error {
+		if isAdd(call) {
+			return sandbox.Error("InvalidGroup.NotFound")
+		}
+		return nil
+	}
+	s.unheard(func() { s.remove(pipeline, web, https) })
+	s.must(s.EC2.As(pipeline).Add(web, ruletest.Permission("tcp/6379 < sg-0e3")))
+	s.audits(2)
+	s.wantRules(web, "tcp/6379 < sg-0e3")
+	s.wantText(s.wantAlerts("repair"), "InvalidGroup.NotFound")
 }

@@ -66,6 +66,19 @@ func (g *Group) findID(id string) int {
 	return slices.IndexFunc(g.Rules, func(p ruleset.Permission) bool { return p.Stored.ID == id })
 }
 
+// checkPeer refuses a group or a prefix list that does not exist. Another account's group needs its owner beside it.
+func (r *Region) checkPeer(rule ruleset.Permission) error {
+	_, isList := r.Lists[rule.Peer.ID]
+	isLocal := rule.PeerAccount == "" || rule.PeerAccount == r.Account
+	switch kind := rule.Peer.Kind(); {
+	case kind == ruleset.Group && isLocal && r.groups.at(rule.Peer.ID, 0) == nil:
+		return Error("InvalidGroup.NotFound")
+	case kind == ruleset.PrefixList && !isList:
+		return Error("InvalidPrefixListID.NotFound")
+	}
+	return nil
+}
+
 func (c EC2) authorize(group *Group, direction ruleset.Direction, permissions []types.IpPermission, tags []types.TagSpecification) ([]types.SecurityGroupRule, error) {
 	rules, err := parseRules(direction, permissions)
 	for i, rule := range rules {
@@ -74,8 +87,9 @@ func (c EC2) authorize(group *Group, direction ruleset.Direction, permissions []
 			return nil, err
 		case group.holds(rule.Rule):
 			return nil, Error("InvalidPermission.Duplicate")
-		case rule.Peer.Kind() == ruleset.Group && rule.PeerAccount == "" && c.region.groups.at(rule.Peer.ID, 0) == nil:
-			return nil, Error("InvalidGroup.NotFound") // another account's group needs its owner beside it
+		}
+		if err := c.region.checkPeer(rule); err != nil {
+			return nil, err
 		}
 		rules[i].Stored = &ruleset.Stored{ID: c.region.world.newID("sgr"), Tags: specifiedTags(tags)}
 		group.Rules = append(group.Rules, rules[i])
@@ -165,6 +179,10 @@ func (c EC2) ModifySecurityGroupRules(ctx context.Context, in *ec2.ModifySecurit
 				return Error("InvalidPermission.Duplicate")
 			case rule.Peer == old.Peer:
 				rule.PeerAccount = old.PeerAccount
+			default:
+				if err := c.region.checkPeer(rule); err != nil {
+					return err
+				}
 			}
 			rule.Stored = &ruleset.Stored{ID: old.Stored.ID, Tags: old.Stored.Tags}
 			group.Rules[i] = rule

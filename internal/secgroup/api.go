@@ -39,6 +39,7 @@ const (
 	codeRuleNotFound   = "InvalidPermission.NotFound"
 	codeRuleIDNotFound = "InvalidSecurityGroupRuleId.NotFound"
 	codeGroupNotFound  = "InvalidGroup.NotFound"
+	codeListNotFound   = "InvalidPrefixListID.NotFound"
 	codeDuplicateGroup = "InvalidGroup.Duplicate"
 	codeQuota          = "RulesPerSecurityGroupLimitExceeded"
 )

@@ -94,10 +94,11 @@ func (a application) reviveAdds(removal *drift.Action, cutTraffic bool) {
 	// A prefix list takes as many slots as it may hold ranges, so changing one for another can free some.
 	freesSlots := removal.Type == drift.Revoke || removed.Peer.Kind() == ruleset.PrefixList
 	for i, add := range a.plan {
-		if add.Type != drift.Authorize || add.Err == nil || add.After.Rule.Direction != removed.Direction {
+		if add.Err == nil || add.Type != drift.Authorize && add.Type != drift.Modify || add.After.Rule.Direction != removed.Direction {
 			continue
 		}
-		if freesSlots && metQuota(add) || cutTraffic && slices.Contains(removal.Needs, add.After.String()) {
+		wasCut := cutTraffic && add.Type == drift.Authorize && slices.Contains(removal.Needs, add.After.String())
+		if freesSlots && awserr.Is(add.Err, codeQuota) || wasCut {
 			a.again[&a.plan[i]] = true
 		}
 	}

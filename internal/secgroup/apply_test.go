@@ -148,11 +148,12 @@ func TestAPolicyOverTheQuotaCutsNothing(t *testing.T) {
 }
 
 func TestAViolationGoesEvenIfTheAddFails(t *testing.T) {
-	s := newSite(t, entry("enforce", "tcp/22 < sg-dead")+noSSH("revoke"), "")
+	s := newSite(t, entry("enforce", "tcp/22 < sg-1b")+noSSH("revoke"), "")
+	s.Before = failCalls("AuthorizeSecurityGroupIngress", sandbox.Error("UnauthorizedOperation"))
 	s.add("tcp/22 < 0.0.0.0/0")
 	s.settle()
 	s.wantRules(web, "")
-	want(t, "actions", actions(*s.pages()[0].Resource), "revoke verified; authorize failed")
+	want(t, "actions", actions(*s.pages()[0].Resource), "authorize failed; revoke verified")
 }
 
 func TestAViolationWaitsForThePlainAddAfterAFailedModify(t *testing.T) {

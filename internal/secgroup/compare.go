@@ -23,6 +23,8 @@ type comparison struct {
 	desired []policy.Desired
 	// unresolved is the entries' specs whose peer group cannot be told.
 	unresolved []*policy.RuleSpec
+	// gonePeers is the groups and prefix lists that missing rules name, and that do not exist.
+	gonePeers  []ruleset.Peer
 	guardrails []cover
 	doubts     []error
 
@@ -30,7 +32,8 @@ type comparison struct {
 	// offenders and absentees are what the findings about rules are made from.
 	offenders []offender
 	absentees []policy.Desired
-	// undecided is the missing rules that are wanted unless a guardrail, which cannot be judged, denies them.
+	// undecided is the missing rules that doubt keeps from being added: their peer is gone, or a guardrail
+	// that cannot be judged may deny them.
 	undecided []ruleset.Rule
 	// standing is the live rules that offend nothing.
 	standing []ruleset.Rule
@@ -77,6 +80,7 @@ func (s *survey) compare(group *Group) *comparison {
 	}
 	c.doubt(err)
 	c.doubt(group.Err)
+	c.doubtGonePeers()
 	if len(c.entries) == 1 && len(c.doubts) == 0 {
 		c.entry = c.entries[0]
 	}
@@ -189,7 +193,7 @@ func (c *comparison) sortRules() {
 func (c *comparison) sortMissing(desired policy.Desired) {
 	switch v := c.judge(desired.Rule); {
 	case len(v.revoking()) > 0: // so it is not wanted
-	case v.mayBeRevoked:
+	case v.mayBeRevoked || slices.Contains(c.gonePeers, desired.Peer):
 		c.doubt(v.doubt)
 		c.undecided = append(c.undecided, desired.Rule)
 	default:

@@ -99,10 +99,12 @@ func TestAnUnreadableListBlocksOnlyWhatDependsOnIt(t *testing.T) {
 
 	// Whether the missing rule is wanted is not known, so what may stand in for it stays.
 	s = newSite(t, entry("enforce", "tcp/22 < pl-1")+noSSH("revoke"), "tcp/22 < 10.0.0.0/8, udp/53 < 10.0.0.0/8, tcp/22 < ::/0")
+	s.EC2.Lists["pl-1"] = list(1, "10.1.0.0/16")
+	s.Before = failCalls("GetManagedPrefixListEntries", sandbox.Error("UnauthorizedOperation"))
 	s.audit()
 	s.wantRules(web, "tcp/22 < 10.0.0.0/8")
 	want(t, "second plan", actions(s.check(web)), "revoke withheld need")
-	s.EC2.Lists["pl-1"] = list(1, "10.1.0.0/16")
+	s.Before = nil
 	s.audit()
 	s.wantEnd("tcp/22 < pl-1")
 }

@@ -68,6 +68,18 @@ func (s EC2) PrefixList(ctx context.Context, id string) ([]netip.Prefix, error) 
 	return prefixes, nil
 }
 
+// IsGone implements Source. A rule can name a prefix list whose ranges may not be read, so only EC2's word
+// that there is no such list counts.
+func (s EC2) IsGone(ctx context.Context, peer ruleset.Peer) (bool, error) {
+	if peer.Kind() == ruleset.PrefixList {
+		_, err := s.PrefixList(ctx, peer.ID)
+		return awserr.Is(err, codeListNotFound), nil
+	}
+	found := false
+	err := s.Groups(ctx, Filter{ID: peer.ID}, func(Group) { found = true })
+	return !found && err == nil, err
+}
+
 // DefaultVPC implements Source.
 func (s EC2) DefaultVPC(ctx context.Context) (string, error) {
 	out, err := s.API.DescribeVpcs(ctx, &ec2.DescribeVpcsInput{Filters: filterOn("is-default", "true")})

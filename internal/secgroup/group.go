@@ -43,6 +43,8 @@ type Source interface {
 	// Groups visits groups page by page, shared ones of other owners included.
 	Groups(ctx context.Context, filter Filter, visit func(Group)) error
 	PrefixList(ctx context.Context, id string) ([]netip.Prefix, error)
+	// IsGone reports whether a group or a prefix list is known not to exist.
+	IsGone(ctx context.Context, peer ruleset.Peer) (bool, error)
 	// DefaultVPC is empty where there is none. A source that cannot tell gives errors.ErrUnsupported.
 	DefaultVPC(ctx context.Context) (string, error)
 	Interfaces(ctx context.Context, groupID string) ([]Interface, error)

@@ -7,6 +7,7 @@ import (
 
 	"holdfast/internal/drift"
 	"holdfast/internal/policy"
+	"holdfast/internal/ruleset"
 )
 
 // survey is one inquiry's view of a region. It reads each prefix list and each VPC at most once.
@@ -16,6 +17,7 @@ type survey struct {
 	source Source
 	lists  map[string]answer[[]netip.Prefix]
 	vpcs   map[string]answer[[]Group]
+	gone   map[ruleset.Peer]answer[bool]
 	// whole means that vpcs holds every group of the region.
 	whole    bool
 	subjects map[string][]policy.Subject
@@ -31,7 +33,7 @@ type answer[T any] struct {
 func newSurvey(ctx context.Context, source Source, inquiry drift.Inquiry) *survey {
 	return &survey{
 		Inquiry: inquiry, ctx: ctx, source: source, lists: map[string]answer[[]netip.Prefix]{},
-		vpcs: map[string]answer[[]Group]{}, subjects: map[string][]policy.Subject{},
+		vpcs: map[string]answer[[]Group]{}, subjects: map[string][]policy.Subject{}, gone: map[ruleset.Peer]answer[bool]{},
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
+	"holdfast/internal/ruleset"
 	"holdfast/internal/secgroup"
 )
 
@@ -151,6 +152,9 @@ func (s Snapshot) Groups(_ context.Context, filter secgroup.Filter, visit func(s
 func (Snapshot) PrefixList(_ context.Context, id string) ([]netip.Prefix, error) {
 	return nil, fmt.Errorf("the verdict depends on the ranges of %s, which a snapshot does not hold", id)
 }
+
+// IsGone implements secgroup.Source. A snapshot may hold only some groups, so it cannot tell.
+func (Snapshot) IsGone(context.Context, ruleset.Peer) (bool, error) { return false, nil }
 
 // DefaultVPC implements secgroup.Source.
 func (Snapshot) DefaultVPC(context.Context) (string, error) {
