@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"errors"
+	"net/url"
 	"strings"
 	"time"
 
@@ -21,6 +22,10 @@ type frame struct {
 	spec *spec
 	// decided is the tick of its latest journal record or write. What was saved before then binds its next write.
 	decided, deciding int
+	began             time.Time
+	firstTick         int
+	// readStale means that a read of this frame has trailed a write.
+	readStale bool
 	// lastRead is the tick of its latest read of EC2.
 	lastRead int
 	call     sandbox.Call
@@ -37,6 +42,7 @@ func (s *simulation) top() *frame { return s.frames[len(s.frames)-1] }
 // inFrame runs work, which a crash may end between any two calls.
 func (s *simulation) inFrame(f *frame, work func()) {
 	f.wrote, f.rivalled = map[string]time.Time{}, map[string]bool{}
+	f.began, f.firstTick = s.now(), s.tick
 	s.frames = append(s.frames, f)
 	defer func() {
 		s.noteLook(f)
@@ -99,7 +105,7 @@ func (s *simulation) beforeCall(call sandbox.Call) error {
 	}
 	switch f.call = call; {
 	case call.Write && isResourceCall(call):
-		f.journal = s.Bucket.Under(stack.StatePrefix + "journal/resource/" + call.Resource + "/")
+		f.journal = s.journalOf(call.Resource)
 		f.decided = max(f.decided, f.deciding)
 		if call.Service == "ec2" { // a swap of roles is two writes behind one gate
 			f.deciding = s.tick
@@ -109,7 +115,56 @@ func (s *simulation) beforeCall(call sandbox.Call) error {
 	case call.Service == "ec2":
 		f.lastRead = s.tick
 	}
-	return s.maybeFail(call)
+	answered := false
+	defer func() {
+		if !answered && (strings.HasPrefix(call.Name, "Revoke") || call.Name == "ModifySecurityGroupRules") {
+			s.unansweredRemoval[call.Resource] = true
+		}
+	}()
+	err := s.maybeFail(call)
+	answered = err == nil
+	return err
+}
+
+// journalOf includes the records of a group that is being made again, which go by its name until it has an ID.
+func (s *simulation) journalOf(id string) [][]byte {
+	under := func(key string) [][]byte {
+		return s.Bucket.Under(stack.StatePrefix + "journal/resource/" + url.QueryEscape(key) + "/")
+	}
+	if id == "" || id == s.jumpID {
+		return append(under(id), under(jumpByName)...)
+	}
+	return under(id)
+}
+
+// outage is throttling that lasts. Faults that strike each call by itself almost never outlast every retry.
+type outage struct {
+	until       time.Time
+	adds, lists bool
+	// readsAfterRevoke spares reads until a revoke has been sent, and so hides its result.
+	readsAfterRevoke, revoked bool
+}
+
+func (s *simulation) beginOutage() {
+	if s.faultRate > 0 {
+		s.outage = outage{adds: s.chance(0.8), lists: s.chance(0.3), readsAfterRevoke: s.chance(0.5)}
+		s.tell("an outage begins: %+v", s.outage)
+		s.outage.until = s.now().Add(pick(s.random, 20*time.Second, 3*time.Minute))
+	}
+}
+
+func (o *outage) throttles(call sandbox.Call) bool {
+	switch {
+	case strings.HasPrefix(call.Name, "Revoke"):
+		o.revoked = true
+	case strings.HasPrefix(call.Name, "Authorize"), call.Name == "ModifySecurityGroupRules":
+		return o.adds
+	case call.Name == "GetManagedPrefixListEntries":
+		return o.lists
+	case strings.HasPrefix(call.Name, "Describe"):
+		return o.readsAfterRevoke && o.revoked
+	}
+	return false
 }
 
 // interest makes races likelier around the writes that matter.
@@ -125,7 +180,7 @@ func (s *simulation) maybeFail(call sandbox.Call) error {
 	case s.chance(s.faultRate / 2):
 		s.count("crash")
 		panic(errCrash)
-	case s.chance(s.faultRate):
+	case s.chance(s.faultRate), s.now().Before(s.outage.until) && s.outage.throttles(call):
 		s.counts["throttle"]++
 		s.tell("%s %s is throttled", call.Name, subject(call))
 		return sandbox.Throttled()
@@ -166,5 +221,6 @@ func (s *simulation) lag(call sandbox.Call) int {
 		return 0
 	}
 	s.count("stale read")
+	s.top().readStale = true
 	return 1 + s.random.IntN(recent)
 }

@@ -19,23 +19,25 @@ func (s *simulation) settle() {
 	}
 	s.pass(10 * time.Minute) // for what is in flight, and what a crash left claimed
 	s.audit()
-	for _, id := range resources {
+	for _, id := range s.resources() {
 		s.checkPaged(id)
 	}
 	s.pass(30 * time.Minute) // the longest lease
 	for _, scope := range []drift.Target{{}, {Account: stack.Account}} {
 		s.liftAll(scope)
 	}
-	for _, id := range resources {
+	for _, id := range s.resources() {
 		s.liftAll(targetOf(id))
 	}
-	for round := 0; round < len(resources) && !s.readOnly && s.unconverged() != ""; round++ {
+	s.liftAll(targetOf(jumpByName))
+	for round := 0; round < len(s.resources()) && !s.readOnly && (s.unconverged() != "" || round == 0 && len(s.cuts) > 0); round++ {
 		s.resumeBudget()
 		s.audit()
 	}
 	if wrong := s.unconverged(); wrong != "" && !s.readOnly {
 		s.failf("with nothing holding it back, %s did not converge", wrong)
 	}
+	s.checkCuts()
 	journal, err := s.Command.State.History(s.ctx, state.Query{Types: []drift.RecordType{drift.Repair, drift.Undo}})
 	if err != nil {
 		s.failf("reading the journal: %v", err)
@@ -62,26 +64,40 @@ func (s *simulation) liftAll(scope drift.Target) {
 
 // wrong names what the modes promise to mend on a resource and is not yet mended.
 func (s *simulation) wrong(id string) (items []string) {
-	wanted := s.spec.entries[id]
 	if id == profile {
-		if role := s.IAM.Profile(id).Role; wanted.mode == "enforce" && role != wanted.role {
+		if wanted := s.spec.entries[id]; wanted.mode == "enforce" && s.IAM.Profile(id).Role != wanted.role {
 			items = append(items, "role")
 		}
 		return items
 	}
-	live := s.EC2.Group(id).Rules
-	for _, rule := range universe {
-		// In revoke mode a rule stays while it carries wanted traffic that may not be restored.
-		mustGo := s.spec.denies(rule.Rule) || wanted.mode == "enforce" && !holds(wanted.rules, rule.Rule)
-		if holds(live, rule.Rule) && mustGo || !holds(live, rule.Rule) && wanted.mode == "enforce" && s.spec.wants(id, rule.Rule) {
-			items = append(items, rule.String())
+	group := s.EC2.Group(id)
+	if group == nil {
+		if id == s.jumpID && s.spec.entries[jump].mode == "enforce" {
+			items = append(items, string(drift.MissingResource))
 		}
+		return items
+	}
+	d := s.spec.demandsOn(group, s.listIsOpen)
+	// In revoke mode a rule stays while it carries wanted traffic that may not be restored.
+	enforced := d.mode == "enforce" && !s.lacksGonePeer(s.spec, group)
+	for _, rule := range group.Rules {
+		if d.denies(rule.Rule) || enforced && !holds(d.rules, rule.Rule) {
+			items = append(items, rule.Rule.String())
+		}
+	}
+	for _, rule := range d.rules {
+		if enforced && d.wants(rule.Rule) && !holds(group.Rules, rule.Rule) {
+			items = append(items, rule.Rule.String())
+		}
+	}
+	if enforced && d.wantsTag && group.Tags[wantedTag] != wantedValue {
+		items = append(items, "tag "+wantedTag)
 	}
 	return items
 }
 
 func (s *simulation) unconverged() string {
-	for _, id := range resources {
+	for _, id := range s.resources() {
 		if items := s.wrong(id); len(items) > 0 {
 			return id + " (" + strings.Join(items, ", ") + ")"
 		}
@@ -92,6 +108,10 @@ func (s *simulation) unconverged() string {
 // checkPaged holds a resource to "converged or paged": on-call has heard of each thing that is wrong,
 // and has not heard since that it is over.
 func (s *simulation) checkPaged(id string) {
+	wrong := s.wrong(id)
+	if slices.Contains(wrong, string(drift.MissingResource)) {
+		id = jumpByName
+	}
 	alerts := slices.DeleteFunc(slices.Concat(s.Publisher.Alerts()...), func(r drift.Record) bool { return r.Resource == nil || r.Resource.ID != id })
 	slices.SortStableFunc(alerts, func(a, b drift.Record) int { return a.Time.Compare(b.Time) })
 	var heard []string
@@ -109,7 +129,7 @@ func (s *simulation) checkPaged(id string) {
 		}
 	}
 	document, _ := s.Command.State.Load(s.ctx, targetOf(id))
-	for _, item := range s.wrong(id) {
+	for _, item := range wrong {
 		leased := slices.ContainsFunc(document.Leases, func(lease drift.Lease) bool { return s.now().Sub(lease.Until) < 15*time.Minute })
 		if !leased && !slices.ContainsFunc(heard, func(key string) bool { return strings.HasSuffix(key, item) }) {
 			s.failf("%s on %s is still wrong, and nobody was paged", item, id)
@@ -179,8 +199,8 @@ func (s *simulation) checkBudget() {
 			if w.attended || s.liftedBetween(drift.Target{Account: stack.Account}, engine.LiftBudget, w.record.Time, w.at) {
 				continue
 			}
-			if all[w.id] = true; !w.action.Guardrail {
-				entries[w.id] = true
+			if all[w.record.Key] = true; !w.action.Guardrail {
+				entries[w.record.Key] = true
 			}
 		}
 		if len(entries) > budget || len(all) > 3*budget {

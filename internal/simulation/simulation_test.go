@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"net/netip"
 	"runtime"
 	"runtime/debug"
 	"strings"
@@ -72,7 +73,10 @@ func TestSimulation(t *testing.T) {
 	}
 	t.Logf("%d seeds: %v", *seeds, total)
 	// A simulation in which nothing happens would pass too.
-	for _, what := range []string{"write", "crash", "lost reply", "lost event", "stale read", "store conflict", "undo", "held by pause", "held by breaker", "held by budget"} {
+	for _, what := range []string{
+		"write", "crash", "lost reply", "lost event", "stale read", "store conflict", "undo", "cut", "create", "set_tag",
+		"held by pause", "held by breaker", "held by budget", "held by undo",
+	} {
 		if *seeds >= 500 && total[what] == 0 {
 			t.Errorf("no history had a %q", what)
 		}
@@ -97,7 +101,12 @@ type simulation struct {
 	faultRate float64
 	readOnly  bool
 
+	outage outage
+
 	spec *spec
+	// peer and jumpID are the latest IDs of the groups that get replaced.
+	peer, jumpID string
+	listIsOpen   bool
 	ledger
 	// frames is the invocations under way. One that starts inside another's call runs concurrently with it.
 	frames []*frame
@@ -123,7 +132,7 @@ func simulate(ctx context.Context, seed int) (s *simulation) {
 			s.step()
 		}
 	}
-	s.faultRate = 0
+	s.faultRate, s.outage = 0, outage{}
 	s.tell("the faults stop")
 	s.settle()
 	return s
@@ -135,16 +144,28 @@ func (s *simulation) setUp() {
 	for _, e := range []*engine.Engine{s.Detect.Engine, s.Remediate.Engine, s.Command} {
 		e.State.Clock = withoutJitter{s.Clock}
 	}
-	s.spec = randomSpec(s.random, 0)
+	s.peer = s.EC2.Seed(sandbox.Group{Name: "cache"})
+	s.EC2.Lists[prefixList] = sandbox.PrefixList{Entries: []netip.Prefix{netip.MustParsePrefix("10.2.0.0/16")}, MaxSize: 2}
+	s.spec = randomSpec(s.random, 0, s.peer)
 	s.SetPolicy(s.spec.yaml())
 	s.tell("%s", s.spec.yaml())
-	for _, id := range groups {
-		s.EC2.Seed(sandbox.Group{ID: id, VPC: pick(s.random, sandbox.DefaultVPC, sandbox.OtherVPC), Rules: s.spec.entries[id].rules})
+	for _, id := range fixedGroups {
+		s.seedGroup(sandbox.Group{ID: id, Name: id, VPC: pick(s.random, sandbox.DefaultVPC, sandbox.OtherVPC)})
 	}
+	s.jumpID = s.seedGroup(sandbox.Group{Name: jump})
 	s.IAM.Roles = roles[:2]
 	s.IAM.Seed(sandbox.Profile{Name: profile, Role: s.spec.entries[profile].role})
 	s.Before, s.After, s.Lag, s.OnEvent = s.beforeCall, s.afterCall, s.lag, s.carryEvent
 	s.EC2.OnChange, s.IAM.OnChange = s.groupChanged, s.profileChanged
+}
+
+// seedGroup makes the group as its entry wants it.
+func (s *simulation) seedGroup(group sandbox.Group) string {
+	wanted := s.spec.entries[group.Name]
+	if group.Rules = wanted.rules; wanted.wantsTag {
+		group.Tags = map[string]string{wantedTag: wantedValue}
+	}
+	return s.EC2.Seed(group)
 }
 
 // withoutJitter keeps the store's random back-off out of the histories, so that a seed repeats.

@@ -10,19 +10,19 @@ import (
 	"holdfast/internal/notify"
 	"holdfast/internal/policy"
 	"holdfast/internal/ruleset"
-	"holdfast/internal/sandbox"
 	"holdfast/internal/sandbox/stack"
 	"holdfast/internal/state"
 )
 
 var (
-	person     = sandbox.Caller{Role: "admin", Session: "person", Console: true, Direct: true}
-	pipeline   = sandbox.Caller{Role: "deploy", Session: "pipeline", Direct: true}
-	controller = sandbox.Caller{Role: "controller", Session: "controller", Direct: true}
 	operator   = &drift.Actor{Name: "operator"}
 	byOperator = drift.Cause{Trigger: drift.ByCommand, Look: 1, Actor: operator}
-	resources  = append(slices.Clone(groups), profile)
 )
+
+// groups gives the latest ID of each group that may have rules. Some may have been deleted.
+func (s *simulation) groups() []string { return append(slices.Clone(fixedGroups), s.jumpID) }
+
+func (s *simulation) resources() []string { return append(s.groups(), profile) }
 
 func targetOf(id string) drift.Target {
 	if id == profile {
@@ -33,17 +33,25 @@ func targetOf(id string) drift.Target {
 
 func (s *simulation) step() {
 	switch roll := s.random.IntN(100); {
-	case roll < 30:
+	case roll < 22:
 		s.edit()
-	case roll < 34:
+	case roll < 26:
+		s.widen()
+	case roll < 33:
+		s.editSurroundings()
+	case roll < 36:
 		s.fight()
-	case roll < 38:
+	case roll < 40:
 		s.publish()
-	case roll < 44:
+	case roll < 45:
 		s.tell("the schedule fires")
 		s.Schedule()
-	case roll < 58:
+	case roll < 57:
 		s.command()
+	case roll < 62:
+		s.undo()
+	case roll < 63:
+		s.beginOutage()
 	case roll < 78:
 		s.deliverOne()
 	default:
@@ -53,15 +61,15 @@ func (s *simulation) step() {
 
 // interleave is what may happen while an invocation waits on a call.
 func (s *simulation) interleave() {
-	pick(s.random, s.edit, s.edit, s.command, s.command, s.command, s.deliverOne, s.deliverOne, s.fix)()
+	pick(s.random, s.edit, s.edit, s.editSurroundings, s.command, s.command, s.command, s.deliverOne, s.deliverOne, s.fix)()
 }
 
 // nearby prefers the resource that an invocation is working on, since races need two parties on one.
 func (s *simulation) nearby() string {
-	if len(s.frames) > 0 && len(s.top().targets) > 0 && s.top().targets[0].Key != "" && s.chance(0.8) {
+	if len(s.frames) > 0 && len(s.top().targets) > 0 && slices.Contains(s.resources(), s.top().targets[0].Key) && s.chance(0.8) {
 		return s.top().targets[0].Key
 	}
-	return pick(s.random, resources...)
+	return pick(s.random, s.resources()...)
 }
 
 func (s *simulation) deliverOne() {
@@ -89,36 +97,12 @@ func (s *simulation) pass(length time.Duration) {
 	}
 }
 
-// edit may be refused, as a duplicate for one, which is then no edit.
-func (s *simulation) edit() {
-	who, id, rule := pick(s.random, person, person, pipeline), s.nearby(), pick(s.random, universe...)
-	if id == profile {
-		_ = s.IAM.As(who).SetRole(profile, pick(s.random, roles...))
-		return
-	}
-	switch live := s.EC2.Group(id).Rules; {
-	case len(live) == 0 || s.chance(0.45):
-		_ = s.EC2.As(who).Add(id, rule)
-	case s.chance(0.5):
-		_ = s.EC2.As(who).Remove(id, pick(s.random, live...).Rule)
-	default:
-		_ = s.EC2.As(who).Change(id, pick(s.random, live...).Rule, rule)
-	}
-}
-
-func (s *simulation) fight() {
-	id, rule := pick(s.random, groups...), pick(s.random, universe...)
-	for range breaker + 2 {
-		_ = s.EC2.As(controller).Add(id, rule) // a duplicate, once Holdfast has given up
-		s.pass(10 * time.Second)
-	}
-}
-
 func (s *simulation) publish() {
-	s.spec = randomSpec(s.random, s.spec.serial+1)
+	s.spec = randomSpec(s.random, s.spec.serial+1, s.peer)
 	s.spec.broken = s.chance(0.15)
 	s.tell("a policy is published:\n%s", s.spec.yaml())
 	clear(s.undone)
+	s.cuts = nil
 	s.Publish(s.spec.yaml())
 }
 
@@ -188,11 +172,11 @@ func (s *simulation) lift(scope drift.Target, what engine.Lift) {
 }
 
 func (s *simulation) allow() {
-	id, rule, length := s.nearby(), pick(s.random, universe...), pick(s.random, 3*time.Minute, 30*time.Minute)
+	id, rule, length := s.nearby(), s.someRule(), pick(s.random, 3*time.Minute, 30*time.Minute)
 	if id == profile {
 		return
 	}
-	if live := s.EC2.Group(id).Rules; len(live) > 0 && s.chance(0.7) {
+	if live := s.liveRules(id); len(live) > 0 && s.chance(0.7) {
 		rule = ruleset.Permission{Rule: pick(s.random, live...).Rule}
 	}
 	s.tell("allow %s on %s for %s", rule.Rule, id, length)
@@ -223,8 +207,12 @@ func (s *simulation) fix() {
 }
 
 func (s *simulation) undo() {
-	f := &frame{targets: []drift.Target{targetOf(s.nearby())}, undo: true}
-	id, serial, resumes := f.targets[0].Key, s.spec.serial, s.resumes[f.targets[0]]
+	id := s.nearby()
+	if len(s.writes) > 0 && len(s.frames) == 0 { // a resource that was never repaired has nothing to undo
+		id = s.writes[len(s.writes)-1].id
+	}
+	f := &frame{targets: []drift.Target{targetOf(id)}, undo: true}
+	serial, resumes := s.spec.serial, s.resumes[f.targets[0]]
 	length, began := pick(s.random, 0, 5*time.Minute), s.now()
 	s.tell("undo the last repair of %s for %s", id, length)
 	s.withPolicy(f, func(current *policy.Policy) engine.Result {

@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"slices"
 	"time"
@@ -25,12 +26,21 @@ type ledger struct {
 	changes map[string][]time.Time
 	edited  map[string]moment
 	writes  []write
+	cuts    []cut
+	// editedByOthers is the tick at which anyone but Holdfast last changed each group.
+	editedByOthers map[string]int
+	deleted        map[string]time.Time
+	// unansweredRemoval holds the groups on which a revoke or a change in place was throttled, or killed as it was sent.
+	unansweredRemoval map[string]bool
+	// verdictsChanged is when a tag or the prefix list last changed what the guardrail denies.
+	verdictsChanged time.Time
 }
 
 func newLedger() ledger {
 	return ledger{
 		undone: map[string]hold{}, resumes: map[drift.Target]int{}, resuming: map[drift.Target]int{},
 		confirmedAt: map[string]time.Time{}, changes: map[string][]time.Time{}, edited: map[string]moment{},
+		editedByOthers: map[string]int{}, deleted: map[string]time.Time{}, unansweredRemoval: map[string]bool{},
 	}
 }
 
@@ -65,30 +75,50 @@ type write struct {
 }
 
 func (s *simulation) noteLook(f *frame) {
-	for _, id := range resources {
-		named := slices.ContainsFunc(f.targets, func(t drift.Target) bool { return t.Key == id || t.Key == "" })
+	for _, id := range s.resources() {
+		named := slices.ContainsFunc(f.targets, func(t drift.Target) bool { return t.Key == id || !slices.Contains(s.resources(), t.Key) })
 		if named && (f.cause.Trigger == drift.ByEvent || f.cause.Trigger == drift.ByCommand || f.cause.Look > 1) {
 			s.confirmedAt[id] = s.now()
 		}
 	}
 }
 
-// only gives the rule of a that b lacks. A write changes at most one.
+// only gives the rule or tag of a that b lacks. A write changes at most one.
 func only(a, b *sandbox.Group) *drift.Item {
 	for _, rule := range a.Rules {
 		if !holds(b.Rules, rule.Rule) {
 			return &drift.Item{Rule: &rule}
 		}
 	}
+	for key, value := range a.Tags {
+		if b.Tags[key] != value {
+			return &drift.Item{Tag: &drift.Tag{Key: key, Value: value}}
+		}
+	}
 	return nil
 }
 
 func (s *simulation) groupChanged(caller sandbox.Caller, before, after *sandbox.Group) {
-	w := write{id: after.ID, removed: only(before, after), added: only(after, before)}
-	if s.changed("ec2", caller, &w) {
-		s.checkRules(w)
+	w := write{id: cmp.Or(after, before).ID}
+	switch {
+	case before == nil:
+		if w.added = (&drift.Item{Resource: &drift.Blueprint{Name: after.Name}}); after.Name == jump {
+			s.confirmedAt[after.ID], s.jumpID = s.confirmedAt[s.jumpID], after.ID
+		}
+	case after == nil:
+		w.removed, s.deleted[w.id] = &drift.Item{Resource: &drift.Blueprint{Name: before.Name}}, s.now()
+	default:
+		if w.removed, w.added = only(before, after), only(after, before); before.Tags[exemptTag] != after.Tags[exemptTag] {
+			s.verdictsChanged = s.now()
+		}
 	}
-	if w.removed != nil && w.added != nil {
+	isRepair := s.changed("ec2", caller, &w)
+	if s.forgetCuts(w, !isRepair); isRepair {
+		s.checkGroupWrite(w, before, after)
+	} else {
+		s.editedByOthers[w.id] = s.tick
+	}
+	if w.removed != nil && w.added != nil && w.added.Rule != nil {
 		s.edited[w.added.Rule.Stored.ID] = moment{s.now(), s.tick}
 	}
 }
@@ -131,6 +161,7 @@ func (s *simulation) changed(service string, caller sandbox.Caller, w *write) bo
 		return false
 	}
 	s.writes = append(s.writes, *w)
+	s.counts[string(w.action.Type)]++
 	s.checkPauses(*w)
 	s.checkLock(*w)
 	if !f.undo {
@@ -145,7 +176,10 @@ func (s *simulation) findRecord(w *write) bool {
 		names := func(item *drift.Item) bool {
 			return item == nil || item.String() == action.Before.String() || item.String() == action.After.String()
 		}
-		return action.Outcome != drift.Withheld && (w.added == nil || names(w.added)) && (names(w.removed) || s.overwrites(*w))
+		// A tag is set whatever its value has become, and a new group loses its default rule in the same action.
+		implied := action.Type == drift.SetTag && w.added != nil || action.Type == drift.Create && w.added == nil && w.removed.Rule != nil &&
+			holds(action.After.Resource.Drop, w.removed.Rule.Rule)
+		return action.Outcome != drift.Withheld && names(w.added) && (names(w.removed) || implied || s.overwrites(*w))
 	}
 	for _, data := range s.top().journal {
 		if w.record = (drift.Record{}); !bytes.Contains(data, []byte(`"before":{"exists"`)) || json.Unmarshal(data, &w.record) != nil {
@@ -217,37 +251,5 @@ func (s *simulation) checkWaits(w write) {
 		s.failf("a pipeline's change to %s was repaired after %s", w.id, age)
 	case age < time.Minute && s.confirmedAt[w.id].Before(w.record.Since):
 		s.failf("drift that an audit found on %s was repaired without a second look", w.id)
-	}
-}
-
-func (s *simulation) checkRules(w write) {
-	policy := s.top().spec
-	if w.added != nil {
-		narrows := w.removed != nil || slices.ContainsFunc(w.record.Resource.Actions, func(a drift.Action) bool { return slices.Contains(a.Needs, w.added.String()) })
-		narrows = narrows || slices.ContainsFunc(s.writes, func(cut write) bool {
-			return cut.id == w.id && cut.removed != nil && holds(opensSSH, cut.removed.Rule.Rule) && ruleset.Of(cut.removed.Rule.Rule).Contains(ruleset.Of(w.added.Rule.Rule))
-		})
-		switch rule := w.added.Rule.Rule; {
-		case policy.denies(rule):
-			s.failf("a denied rule was authorized on %s: %s", w.id, rule)
-		case !policy.wants(w.id, rule) || policy.entries[w.id].mode != "enforce" && !narrows:
-			s.failf("%s was authorized on %s, which its entry or mode does not ask for", rule, w.id)
-		}
-	}
-	if w.removed == nil {
-		return
-	}
-	rule := w.removed.Rule.Rule
-	leased := slices.ContainsFunc(s.leases, func(l hold) bool { return l.scope.Key == w.id && l.rule == rule && s.binds(l) })
-	switch {
-	case policy.revokes(w.id, rule) && !leased:
-	case s.overwrites(w):
-		s.count("edit overwritten in place")
-	case policy.wants(w.id, rule):
-		s.failf("a wanted rule was revoked on %s: %s", w.id, rule)
-	case leased:
-		s.failf("a leased rule was revoked on %s: %s", w.id, rule)
-	default:
-		s.failf("%s was revoked on %s, which no mode asks for", rule, w.id)
 	}
 }
