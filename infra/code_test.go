@@ -1,7 +1,6 @@
 package infra_test
 
 import (
-	"maps"
 	"path"
 	"reflect"
 	"slices"
@@ -13,9 +12,9 @@ import (
 	"holdfast/internal/alert"
 	"holdfast/internal/cloud"
 	"holdfast/internal/doctor"
-	"holdfast/internal/event"
 	"holdfast/internal/handler"
 	"holdfast/internal/instanceprofile"
+	"holdfast/internal/kinds"
 	"holdfast/internal/policysource"
 	"holdfast/internal/secgroup"
 	"holdfast/internal/state"
@@ -90,7 +89,7 @@ func TestExactlyTheHandledCallsAreRouted(t *testing.T) {
 	for _, a := range pattern.Detail.Or {
 		for _, source := range a.EventSource {
 			for _, name := range a.EventName {
-				if !slices.Contains(event.Calls[source], name) {
+				if _, handled := kinds.ForCall(source, name); !handled {
 					t.Errorf("%s of %s is routed, but not handled", name, source)
 				}
 			}
@@ -99,8 +98,9 @@ func TestExactlyTheHandledCallsAreRouted(t *testing.T) {
 
 	envelopes := map[string]string{"ec2.amazonaws.com": "aws.ec2", "iam.amazonaws.com": "aws.iam"}
 	route := router(t)
-	for _, source := range slices.Sorted(maps.Keys(event.Calls)) {
-		for _, name := range event.Calls[source] {
+	for _, kind := range kinds.All {
+		source := kind.Events.Source
+		for _, name := range kind.Events.Calls {
 			call := object{
 				"source":      envelopes[source],
 				"detail-type": "AWS API Call via CloudTrail",

@@ -2,10 +2,10 @@ package alert
 
 import (
 	"cmp"
-	"net/url"
 
 	"holdfast/internal/drift"
-	"holdfast/internal/ruleset"
+	"holdfast/internal/kinds"
+	"holdfast/internal/phrase"
 )
 
 var consoles = map[string]string{
@@ -17,17 +17,9 @@ var consoles = map[string]string{
 // consoleLink is empty where the target is wider than a region, or the partition has no public console.
 func (p Publisher) consoleLink(t drift.Target) string {
 	host, known := consoles[cmp.Or(p.Partition, "aws")]
-	switch {
-	case !known:
-		return ""
-	case t.Kind == drift.InstanceProfile: // the console has no page for a profile, only for its role
-		return "https://" + host + "/iam/home#/roles"
-	case t.Kind != drift.SecurityGroup || t.Region == "":
+	kind, err := kinds.Of(t.Kind)
+	if !known || err != nil {
 		return ""
 	}
-	page := "SecurityGroups:"
-	if ruleset.IsID("sg", t.Key) {
-		page = "SecurityGroup:groupId=" + t.Key
-	}
-	return "https://" + host + "/ec2/home?region=" + url.QueryEscape(t.Region) + "#" + page
+	return phrase.With("https://"+host, kind.ConsolePath(t))
 }

@@ -67,8 +67,8 @@ func (a *app) explain(ctx context.Context, id string, traffic trafficFlags) erro
 }
 
 func (a *app) findGroup(ctx context.Context, s site, id string) (drift.Target, error) {
-	if wanted, err := parseID(id); err != nil || wanted.Kind != drift.SecurityGroup {
-		return wanted, fmt.Errorf("%q is not a security group's ID or VPC-ID/NAME", id)
+	if wanted, err := parseID(id); err != nil || wanted.kind.Name != drift.SecurityGroup {
+		return drift.Target{}, fmt.Errorf("%q is not a security group's ID or VPC-ID/NAME", id)
 	}
 	found, err := a.findLive(ctx, s, id)
 	if len(found) == 0 {

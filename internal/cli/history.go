@@ -11,6 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"holdfast/internal/drift"
+	"holdfast/internal/kinds"
+	"holdfast/internal/phrase"
 	"holdfast/internal/policy"
 	"holdfast/internal/render"
 	"holdfast/internal/state"
@@ -84,7 +86,7 @@ func (a *app) history(ctx context.Context, ids []string, query state.Query) erro
 		if err != nil {
 			return err
 		}
-		query.Resource = wanted.Key
+		query.Resource = wanted.key
 	}
 	memory, err := a.openState(ctx, readsState)
 	if err != nil {
@@ -103,13 +105,22 @@ func (a *app) history(ctx context.Context, ids []string, query state.Query) erro
 	}
 	if len(records) == 0 {
 		a.hint("The journal in %s has no such records.", a.settings.State)
-		if len(ids) > 0 && !strings.HasPrefix(ids[0], "sg-") {
-			a.hint("A security group's records go by its ID, not by its name.")
+		if len(ids) > 0 {
+			a.hintAtAssignedIDs(ids[0])
 		}
 	} else if len(records) == query.Limit {
 		a.hint("These are the newest %d records; --limit 0 shows all.", query.Limit)
 	}
 	return a.writeHistory(records, query.Until)
+}
+
+// hintAtAssignedIDs helps someone who gave a name for a resource whose records go by the ID that AWS assigned.
+func (a *app) hintAtAssignedIDs(given string) {
+	for _, kind := range kinds.All {
+		if !kind.IDs.ByName() && !strings.HasPrefix(given, kind.IDs.Prefix+"-") {
+			a.hint("%s's records go by its ID, not by its name.", phrase.Capital(kind.WithArticle))
+		}
+	}
 }
 
 // recordID matches what no resource is called.

@@ -13,7 +13,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"holdfast/internal/drift"
 	"holdfast/internal/importer"
 	"holdfast/internal/instanceprofile"
 	"holdfast/internal/parallel"
@@ -141,7 +140,7 @@ func (a *app) readInventory(ctx context.Context, given *policy.Policy, withProfi
 	if err != nil {
 		return importer.Inventory{}, err
 	}
-	places, err := s.targets(ctx, drift.Target{Kind: drift.SecurityGroup})
+	places, err := s.scope.Audits(ctx)
 	if err != nil {
 		return importer.Inventory{}, err
 	}

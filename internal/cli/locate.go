@@ -10,8 +10,8 @@ import (
 
 	"holdfast/internal/drift"
 	"holdfast/internal/engine"
+	"holdfast/internal/phrase"
 	"holdfast/internal/policy"
-	"holdfast/internal/ruleset"
 	"holdfast/internal/state"
 )
 
@@ -20,39 +20,46 @@ import (
 func (a *app) locate(ctx context.Context, memory *state.State, id string) (drift.Target, error) {
 	wanted, err := parseID(id)
 	if err != nil {
-		return wanted, err
+		return drift.Target{}, err
 	}
 	var found []drift.Target
 	if _, err = a.identify(ctx); err == nil {
 		found, err = a.findLive(ctx, site{Engine: a.newEngine(nil), scope: a.aws.Scope()}, id)
 	}
-	if len(found) > 0 {
-		if wanted.Kind == drift.InstanceProfile { // a group often has the same name
-			a.hint("This is the instance profile %s. A security group goes by its ID, or by VPC-ID/NAME.", id)
-		}
-		return oneOf(id, found)
+	if len(found) == 0 {
+		return a.locateUnseen(ctx, memory, wanted, err)
 	}
-	// The functions know a group that exists by its ID, which only EC2 can tell from a name.
-	_, missing := errors.AsType[missingError](err)
-	if wanted.Kind == drift.SecurityGroup && !ruleset.IsID("sg", id) && !missing {
-		return wanted, fmt.Errorf("%w; give the group's sg- ID, with --account and --region", err)
+	if hint := wanted.kind.IDs.NameHint; hint != "" {
+		a.hint("This is the %s %s. %s.", wanted.kind.Name.Noun(), id, phrase.Capital(hint))
 	}
-	records, journalErr := memory.History(ctx, state.Query{Resource: wanted.Key, Accounts: a.flags.accounts, Limit: 1})
-	if journalErr == nil && len(records) > 0 && (wanted.Kind == drift.SecurityGroup || !a.settings.Breadth().ManyAccounts) {
+	return oneOf(id, found)
+}
+
+// locateUnseen goes by the journal, and then by the flags, for a resource that AWS did not show.
+func (a *app) locateUnseen(ctx context.Context, memory *state.State, wanted selection, why error) (drift.Target, error) {
+	ids := wanted.kind.IDs
+	// The functions know a resource that exists by its assigned ID, which only AWS can tell from a name.
+	_, missing := errors.AsType[missingError](why)
+	if !ids.ByName() && !ids.IsAssigned(wanted.key) && !missing {
+		return drift.Target{}, fmt.Errorf("%w; give %s, with --account and --region", why, ids.AskFor)
+	}
+	records, err := memory.History(ctx, state.Query{Resource: wanted.key, Accounts: a.flags.accounts, Limit: 1})
+	mayBeNamesake := ids.ByName() && a.settings.Breadth().ManyAccounts
+	if err == nil && len(records) > 0 && !mayBeNamesake {
 		return records[0].Target, nil
 	}
-	if missing && !ruleset.IsID("sg", id) {
-		return wanted, err
+	if missing && !ids.IsAssigned(wanted.key) {
+		return drift.Target{}, why
 	}
-	if wanted.Kind == drift.SecurityGroup && len(a.flags.regions) == 1 {
-		wanted.Region = a.flags.regions[0]
+	var region string
+	if len(a.flags.regions) == 1 {
+		region = a.flags.regions[0]
 	}
-	if len(a.flags.accounts) != 1 || wanted.Region == "" {
-		return wanted, fmt.Errorf("%w; if the ID is right, give --account and --region to say where it is", err)
+	if len(a.flags.accounts) != 1 || region == "" && !wanted.kind.Global {
+		return drift.Target{}, fmt.Errorf("%w; if the ID is right, give --account and --region to say where it is", why)
 	}
-	wanted.Account = a.flags.accounts[0]
-	a.hint("Taking it for the %s that --account and --region point to, since %v.", wanted.Kind.Noun(), err)
-	return wanted, nil
+	a.hint("Taking it for the %s that --account and --region point to, since %v.", wanted.kind.Name.Noun(), why)
+	return wanted.in(a.flags.accounts[0], region), nil
 }
 
 // missingError means that every place was read, and none holds the resource.
@@ -60,8 +67,8 @@ type missingError struct{ error }
 
 // findLive gives the places that hold the resource or, if there is none, why not.
 func (a *app) findLive(ctx context.Context, s site, id string) (found []drift.Target, err error) {
-	if ruleset.IsID("pl", id) {
-		return nil, fmt.Errorf("%s is a prefix list, not a security group", id)
+	if wanted, err := parseID(id); err == nil && wanted.kind.IDs.IsShared(wanted.key) {
+		return nil, fmt.Errorf("%s is %s, not %s", id, wanted.kind.IDs.Shared.WithArticle, wanted.kind.WithArticle)
 	}
 	if err := a.checkPermitted(s.scope); err != nil {
 		return nil, err

@@ -14,6 +14,7 @@ import (
 	"holdfast/internal/engine"
 	"holdfast/internal/event"
 	"holdfast/internal/handler"
+	"holdfast/internal/kinds"
 	"holdfast/internal/textfile"
 )
 
@@ -51,7 +52,7 @@ func (a *app) replay(ctx context.Context, path string) error {
 		return err
 	}
 	// With no region named, the installation is taken to be where the event is from.
-	if targets := events[0].Targets; len(a.settings.Regions) == 0 && len(targets) > 0 && targets[0].Kind == drift.SecurityGroup {
+	if targets := events[0].Targets; len(a.settings.Regions) == 0 && len(targets) > 0 && !kinds.IsGlobal(targets[0].Kind) {
 		a.settings.Regions = []string{targets[0].Region}
 		a.flags.regions = a.settings.Regions
 	}
@@ -90,13 +91,19 @@ func (a *app) route(ctx context.Context, s site, in event.Event) ([]drift.Target
 	case route.Ignored != "":
 		a.hint("The event would be ignored: %s.", route.Ignored)
 	}
-	targets := route.Targets
+	targets := slices.Clone(route.Targets)
 	for _, target := range route.Targets {
-		if s.offline && target.Kind != drift.SecurityGroup {
-			return nil, errors.New("the event is about an instance profile, and a snapshot holds only security groups")
+		kind, err := kinds.Of(target.Kind)
+		if err != nil {
+			return nil, err
 		}
-		if profiles, due := router.Profiles(target, in.Cause); due && !s.offline {
-			targets = append(slices.Clip(targets), profiles)
+		if !s.holds(kind.Name) {
+			return nil, fmt.Errorf("the event is about %s, and a snapshot holds only security groups", kind.WithArticle)
+		}
+		for _, other := range router.AuditedWith(target, in.Cause) {
+			if s.holds(other.Kind) {
+				targets = append(targets, other)
+			}
 		}
 	}
 	return targets, nil

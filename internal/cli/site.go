@@ -29,6 +29,9 @@ type site struct {
 	offline bool
 }
 
+// holds reports whether the site has resources of the kind to read.
+func (s site) holds(kind drift.Kind) bool { return !s.offline || kind == drift.SecurityGroup }
+
 func (a *app) snapshotFlag(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&a.flags.snapshot, "snapshot", "", "read this `file`, saved from aws ec2 describe-security-groups, instead of AWS (- for standard input)")
 }

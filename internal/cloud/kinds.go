@@ -2,7 +2,6 @@ package cloud
 
 import (
 	"context"
-	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/iam"
@@ -13,6 +12,7 @@ import (
 	"holdfast/internal/drift"
 	"holdfast/internal/engine"
 	"holdfast/internal/instanceprofile"
+	"holdfast/internal/kinds"
 	"holdfast/internal/secgroup"
 )
 
@@ -28,14 +28,23 @@ type kindKey struct {
 	paced bool
 }
 
+// connectors gives each kind of the registry its AWS clients.
+var connectors = map[drift.Kind]func(*Cloud, kindKey) engine.Kind{
+	drift.SecurityGroup:   func(c *Cloud, key kindKey) engine.Kind { return c.groups(key) },
+	drift.InstanceProfile: func(c *Cloud, key kindKey) engine.Kind { return c.Profiles(key.Account) },
+}
+
 // KindOf gives the kind for a target, with clients that can do no more than the process's access.
 func (c *Cloud) KindOf(target drift.Target) engine.Kind {
-	key := kindKey{target.RegionScope(), target.Key == "" || strings.HasPrefix(target.Key, "pl-")}
-	kind, known := c.kinds.Load(key)
-	if !known && target.Kind == drift.InstanceProfile {
-		kind, _ = c.kinds.LoadOrStore(key, c.Profiles(target.Account))
-	} else if !known {
-		kind, _ = c.kinds.LoadOrStore(key, c.groups(key))
+	definition, err := kinds.Of(target.Kind)
+	connect := connectors[target.Kind]
+	if err != nil || connect == nil {
+		return UnknownKind{}
+	}
+	key := kindKey{Target: target.RegionScope(), paced: target.Key == "" || definition.IDs.IsShared(target.Key)}
+	kind, connected := c.kinds.Load(key)
+	if !connected {
+		kind, _ = c.kinds.LoadOrStore(key, connect(c, key))
 	}
 	return kind.(engine.Kind)
 }

@@ -9,6 +9,7 @@ import (
 
 	"holdfast/internal/cloud"
 	"holdfast/internal/drift"
+	"holdfast/internal/kinds"
 )
 
 func TestClientsCanDoNoMoreThanTheAccess(t *testing.T) {
@@ -19,6 +20,30 @@ func TestClientsCanDoNoMoreThanTheAccess(t *testing.T) {
 		groups := c.Groups(home, "us-east-1")
 		equal(t, "what it can write", powers{groups.Writer != nil, groups.Undoer != nil, c.Profiles(home).Writer != nil}, want)
 	}
+}
+
+func TestEveryKindHasClients(t *testing.T) {
+	new(fakeAWS).serve(t)
+	c := open(t, cloud.Read)
+	for _, kind := range kinds.All {
+		equal(t, "failures of "+kind.WithArticle, inspect(t, c, kind.In(home, "us-east-1")), nil)
+	}
+}
+
+func TestAnUnknownKindIsAnErrorAndReachesNoService(t *testing.T) {
+	var fake fakeAWS
+	fake.serve(t)
+	c := open(t, cloud.Undo)
+	target := drift.Target{Account: home, Region: "us-east-1", Kind: "bucket", Key: "sg-0a1b2c3d4e5f60718"}
+	equal(t, "failures", inspect(t, c, target), []string{`this release knows no resource kind "bucket"`})
+
+	kind, resource := c.KindOf(target), drift.At(target)
+	if _, err := kind.Stances(t.Context(), drift.Inquiry{Target: target}, nil); err == nil {
+		t.Error("an undo could go ahead")
+	}
+	resource.Actions = drift.Plan{drift.NewAction(nil, &drift.Item{Role: "web"})}
+	kind.Apply(t.Context(), resource, func(*drift.Action) bool { return true })
+	equal(t, "calls", len(fake.seen("ec2", action))+len(fake.seen("iam", action)), 0)
 }
 
 func unavailable(w http.ResponseWriter, c call) bool {

@@ -16,6 +16,7 @@ import (
 	"holdfast/internal/awserr"
 	"holdfast/internal/clock"
 	"holdfast/internal/drift"
+	"holdfast/internal/kinds"
 )
 
 // OrganizationsAPI is every Organizations call that Holdfast makes.
@@ -92,7 +93,7 @@ func (s *Scope) Admit(ctx context.Context, target drift.Target) error {
 	if err := s.Permits(target.Account); err != nil {
 		return err
 	}
-	if target.Kind != drift.InstanceProfile && !slices.Contains(s.Regions, target.Region) {
+	if !kinds.IsGlobal(target.Kind) && !slices.Contains(s.Regions, target.Region) {
 		return fmt.Errorf("region %s is %w", target.Region, ErrOutOfScope)
 	}
 	// A known member is trusted for a while. One that is not known may have only just joined.
@@ -110,7 +111,7 @@ func (s *Scope) Audits(ctx context.Context) ([]drift.Target, error) {
 	var targets []drift.Target
 	for _, account := range accounts {
 		for _, region := range s.Regions {
-			targets = append(targets, drift.Target{Account: account, Region: region, Kind: drift.SecurityGroup})
+			targets = append(targets, kinds.Audit(account, region))
 		}
 	}
 	return targets, err

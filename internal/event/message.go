@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"holdfast/internal/drift"
+	"holdfast/internal/kinds"
 	"holdfast/internal/ruleset"
 )
 
@@ -58,11 +59,13 @@ func decodeMessage(version int, body []byte) (Event, error) {
 	if err := unmarshal(body, &m); err != nil {
 		return Event{}, fmt.Errorf("queue message: %w", err)
 	}
-	knownKind := m.Target.Kind == drift.SecurityGroup || m.Target.Kind == drift.InstanceProfile
+	_, unknownKind := kinds.Of(m.Target.Kind)
 	knownTrigger := m.Trigger == drift.ByEvent || m.Trigger == drift.ByAudit || m.Trigger == drift.ByPolicyChange
 	switch {
-	case !ruleset.IsAccount(m.Target.Account) || m.Target.Region == "" || !knownKind || !knownTrigger || m.Look < 1:
+	case !ruleset.IsAccount(m.Target.Account) || m.Target.Region == "" || m.Target.Kind == "" || !knownTrigger || m.Look < 1:
 		return Event{}, errors.New("queue message lacks its account, region, kind, trigger or look")
+	case unknownKind != nil:
+		return Event{}, fmt.Errorf("queue message: %w", unknownKind)
 	case m.Actor != nil && !isWritable(m.Actor.Time):
 		return Event{}, errors.New("queue message has an impossible time")
 	}

@@ -42,7 +42,8 @@ func TestMessagesThatAreRefused(t *testing.T) {
 		{`"look":2`, `"look":0`, "lacks"},
 		{`"123456789012"`, `""`, "lacks"},
 		{`"us-east-1"`, `""`, "lacks"},
-		{`"security_group"`, `"bucket"`, "lacks"},
+		{`"security_group"`, `""`, "lacks"},
+		{`"security_group"`, `"bucket"`, `knows no resource kind "bucket"`},
 		{`"trigger":"event"`, `"trigger":"command"`, "lacks"}, // a command's repairs skip the second look
 		{`10:00:00Z`, `10:00:00+24:00`, "time"},
 	} {

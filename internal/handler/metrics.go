@@ -8,6 +8,7 @@ import (
 
 	"holdfast/internal/drift"
 	"holdfast/internal/engine"
+	"holdfast/internal/kinds"
 )
 
 // metrics is one job's counts.
@@ -25,7 +26,7 @@ func (m *metrics) observed(request engine.Request, result engine.Result) {
 	summary := drift.Summarize(result.Resources)
 	m.drifted, m.unknown, m.foundByAudit = m.drifted+summary.Drifted, m.unknown+summary.Unknown, m.foundByAudit+result.FoundByAudit
 	complete := !slices.ContainsFunc(result.Resources, func(r drift.Resource) bool { return r.Unread })
-	if complete && request.Key == "" && request.Kind == drift.SecurityGroup && request.Cause.Trigger != drift.ByEvent {
+	if complete && kinds.IsAudit(request.Target) && request.Cause.Trigger != drift.ByEvent {
 		m.auditsCompleted++
 	}
 }

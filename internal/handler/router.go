@@ -9,6 +9,7 @@ import (
 	"holdfast/internal/cloud"
 	"holdfast/internal/drift"
 	"holdfast/internal/event"
+	"holdfast/internal/kinds"
 	"holdfast/internal/policy"
 )
 
@@ -64,8 +65,27 @@ func (r Router) isOwn(actor *drift.Actor) bool {
 		slices.ContainsFunc(r.OwnRoles, func(pattern string) bool { return policy.Glob(pattern, actor.RoleARN) })
 }
 
+// AuditedWith gives the other kinds to look at, if this look at the target starts an audit.
+func (r Router) AuditedWith(target drift.Target, cause drift.Cause) []drift.Target {
+	if !startsAudit(target, cause) {
+		return nil
+	}
+	return kinds.AuditedWith(target, r.Scope.Leads(target))
+}
+
+// AuditsAccount reports whether this look starts the audit that also does what is owed once for each account.
+func (r Router) AuditsAccount(target drift.Target, cause drift.Cause) bool {
+	return startsAudit(target, cause) && r.Scope.Leads(target)
+}
+
+func startsAudit(target drift.Target, cause drift.Cause) bool {
+	return kinds.IsAudit(target) && cause.Trigger != drift.ByEvent && cause.Look == 1
+}
+
 // Profiles gives the target for an account's instance profiles, if this is the audit that includes them.
 func (r Router) Profiles(target drift.Target, cause drift.Cause) (drift.Target, bool) {
-	isAudit := target.Key == "" && target.Kind == drift.SecurityGroup && cause.Trigger != drift.ByEvent && cause.Look == 1
-	return drift.Target{Account: target.Account, Region: drift.Global, Kind: drift.InstanceProfile}, isAudit && r.Scope.Leads(target)
+	if !r.AuditsAccount(target, cause) {
+		return drift.Target{}, false
+	}
+	return r.AuditedWith(target, cause)[0], true
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"holdfast/internal/drift"
+	"holdfast/internal/kinds"
 	"holdfast/internal/phrase"
 )
 
@@ -55,7 +56,7 @@ func address(r *drift.Resource) string {
 	if strings.EqualFold(id, r.Label()) {
 		id = ""
 	}
-	if r.Kind == drift.InstanceProfile && r.ID != "" {
+	if kinds.IsGlobal(r.Kind) && r.ID != "" { // the kind takes the place of the region
 		return phrase.Join(" ", id, r.Kind.Noun(), r.Account)
 	}
 	return phrase.Join(" ", id, r.Account, phrase.Region(r.Region))

@@ -90,8 +90,14 @@ func (s *Stack) engine(caller sandbox.Caller) *engine.Engine {
 		groups.Undoer = ec2
 	}
 	kinds := map[drift.Kind]engine.Kind{drift.SecurityGroup: groups, drift.InstanceProfile: profiles}
+	kindOf := func(target drift.Target) engine.Kind {
+		if kind, modelled := kinds[target.Kind]; modelled {
+			return kind
+		}
+		return cloud.UnknownKind{}
+	}
 	return &engine.Engine{
-		KindOf: func(target drift.Target) engine.Kind { return kinds[target.Kind] },
+		KindOf: kindOf,
 		State:  &state.State{Store: state.NewS3(s.Bucket, BucketName, StatePrefix), Clock: s.Clock},
 		Clock:  s.Clock, SecondLook: SecondLook, LooksTwice: true,
 	}

@@ -1,0 +1,47 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"holdfast/internal/drift"
+	"holdfast/internal/kinds"
+)
+
+const (
+	groupIDHelp    = "An ID is sg-… or VPC-ID/NAME."
+	resourceIDHelp = "An ID is sg-…, VPC-ID/NAME, or an instance profile's name."
+	surveyIDHelp   = "An ID is sg-…, VPC-ID/NAME, pl-… for the groups that use a prefix list, or an instance profile's name."
+)
+
+// selection is what a command is asked about, before its account and region are known.
+type selection struct {
+	kind kinds.Definition
+	// key is empty for every resource of the kind.
+	key string
+}
+
+// in is the selection's target in one account and region.
+func (s selection) in(account, region string) drift.Target {
+	target := s.kind.In(account, region)
+	target.Key = s.key
+	return target
+}
+
+// parseID refuses the name of an input file, which would otherwise pass for a resource's name.
+func parseID(id string) (selection, error) {
+	kind, key, err := kinds.ParseID(id)
+	if (err != nil || kind.IDs.ByName()) && isInputFile(id) {
+		err = fmt.Errorf("%s is a file, where a resource's ID is expected: "+
+			"name a policy by --policies, or saved groups by --snapshot", id)
+	}
+	return selection{kind, key}, err
+}
+
+// isInputFile goes by the ending too, since a profile may well share its name with a folder.
+func isInputFile(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil && slices.Contains([]string{".json", ".yaml", ".yml", ".zip"}, filepath.Ext(path))
+}

@@ -1,0 +1,43 @@
+package kinds
+
+import (
+	"encoding/json"
+	"strings"
+
+	"holdfast/internal/drift"
+	"holdfast/internal/policy"
+)
+
+// IAM's names ignore letter case, so a profile's key is its name in lower case.
+var instanceProfile = Definition{
+	Name:        drift.InstanceProfile,
+	WithArticle: "an instance profile",
+	Global:      true,
+	IDs: IDs{
+		Parse:    func(text string) (string, bool) { return strings.ToLower(text), policy.CheckProfileName(text) == nil },
+		Forms:    []string{"an instance profile's name"},
+		NameHint: "a security group goes by its ID, or by VPC-ID/NAME",
+	},
+	Events: Events{
+		Source: "iam.amazonaws.com",
+		Calls: []string{
+			"AddRoleToInstanceProfile", "RemoveRoleFromInstanceProfile", "CreateInstanceProfile", "DeleteInstanceProfile",
+		},
+		Changed: changedProfile,
+	},
+	// The console has no page for a profile, only for its role.
+	ConsolePath: func(drift.Target) string { return "/iam/home#/roles" },
+	// No guardrail covers profiles, so only an entry can find fault with one.
+	WorthReading: func(p *policy.Policy) bool { return len(p.Profiles) > 0 },
+}
+
+func changedProfile(call Call) Change {
+	var request struct{ InstanceProfileName string }
+	_ = json.Unmarshal(call.Request, &request) // a request that does not fit names no profile
+
+	deleted := call.Name == "DeleteInstanceProfile"
+	if request.InstanceProfileName == "" {
+		return anywhere(deleted)
+	}
+	return Change{Keys: []string{strings.ToLower(request.InstanceProfileName)}, Deleted: deleted}
+}
