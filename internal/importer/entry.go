@@ -21,13 +21,6 @@ func (e *entry) notef(format string, args ...any) {
 	e.notes = append(e.notes, fmt.Sprintf(format, args...))
 }
 
-// verdict is what the given guardrails say of one rule.
-type verdict struct {
-	broken  []string
-	revoked bool
-	doubt   error
-}
-
 // entryFor sorts the group's rules into listed, tolerated and left out.
 //
 // An exact entry objects to every rule that it leaves out. So that it never is the reason why one
@@ -35,11 +28,12 @@ type verdict struct {
 // Tolerating the rule instead would also let in every narrower one.
 func (im *importer) entryFor(group Group, balancers map[string]bool) *entry {
 	e := &entry{group: group, mode: im.Mode}
+	guardrails := im.bindingOn(group)
 	undecided := false
 	for i, rules := range [...][]ruleset.Permission{group.Rules, group.Undeclared} {
 		for _, rule := range distinct(rules) {
-			v := im.judge(group, rule.Rule)
-			if kept := e.place(rule, v, i == 0, balancers); !kept && !v.revoked && !group.Partial {
+			v := guardrails.Judge(rule.Rule, group.Around)
+			if kept := e.place(rule, v, i == 0, balancers); !kept && len(v.Revoking()) == 0 && !group.Partial {
 				undecided = true
 			}
 		}
@@ -55,11 +49,11 @@ func (im *importer) entryFor(group Group, balancers map[string]bool) *entry {
 }
 
 // place reports whether the entry lists or tolerates the rule.
-func (e *entry) place(rule ruleset.Permission, v verdict, declared bool, balancers map[string]bool) bool {
+func (e *entry) place(rule ruleset.Permission, v policy.Verdict, declared bool, balancers map[string]bool) bool {
 	owner, bound, bounded := controllerRule(rule, balancers)
 	switch {
-	case len(v.broken) > 0:
-		e.notef("not listed: %s violates %s", describe(rule), strings.Join(v.broken, ", "))
+	case len(v.Broken) > 0:
+		e.notef("not listed: %s violates %s", describe(rule), listNames(v.Broken))
 		return false
 	case bounded:
 		e.notef("tolerated: %s belongs to %s", describe(rule), owner)
@@ -67,8 +61,8 @@ func (e *entry) place(rule ruleset.Permission, v verdict, declared bool, balance
 	case !declared:
 		e.notef("not listed: %s is of unknown origin: no rule resource declares it", describe(rule))
 		return false
-	case v.doubt != nil:
-		e.notef("tolerated: %s may violate a guardrail: %v", describe(rule), v.doubt)
+	case v.Doubt != nil:
+		e.notef("tolerated: %s may violate a guardrail: %v", describe(rule), v.Doubt)
 		rule.Description = ""
 		e.tolerated = append(e.tolerated, rule)
 	default:
@@ -84,22 +78,21 @@ func (e *entry) place(rule ruleset.Permission, v verdict, declared bool, balance
 	return true
 }
 
-func (im *importer) judge(group Group, rule ruleset.Rule) (v verdict) {
+// bindingOn leaves out the guardrails from which the group is exempt, so that no prefix list is read for them.
+func (im *importer) bindingOn(group Group) policy.Covers {
 	if im.Given == nil {
-		return v
+		return nil
 	}
-	for _, guardrail := range im.Given.Guardrails {
-		if !guardrail.Match.Selects(group.Subject) || guardrail.Exempts(group.Subject, im.Now) != nil {
-			continue
-		}
-		denied, err := guardrail.Denies(rule, group.Around)
-		if err != nil {
-			v.doubt = err
-		} else if denied {
-			v.broken, v.revoked = append(v.broken, guardrail.Name), v.revoked || guardrail.Mode != policy.Alert
-		}
+	isExempt := func(cover policy.Cover) bool { return cover.Exemption != nil }
+	return slices.DeleteFunc(im.Given.GuardrailsFor(group.Subject, im.Now), isExempt)
+}
+
+func listNames(guardrails []*policy.Guardrail) string {
+	names := make([]string, len(guardrails))
+	for i, guardrail := range guardrails {
+		names[i] = guardrail.Name
 	}
-	return v
+	return strings.Join(names, ", ")
 }
 
 // distinct sorts the rules and keeps one of each. Where copies disagree on the description, any will do.

@@ -39,6 +39,8 @@ type Exemption struct {
 	Reason string
 }
 
+func (e *Exemption) hasEnded(now time.Time) bool { return !e.Until.IsZero() && !now.Before(e.Until) }
+
 func (g *Guardrail) compile() {
 	g.denied, g.excepted = fixedTraffic(g.Deny), fixedTraffic(g.Except)
 	g.forbidden = g.denied.Subtract(g.excepted)
@@ -63,7 +65,7 @@ func (g *Guardrail) compile() {
 func (g *Guardrail) Exempts(group Subject, now time.Time) *Exemption {
 	for i := range g.Exemptions {
 		exemption := &g.Exemptions[i]
-		if exemption.Match.Selects(group) && (exemption.Until.IsZero() || now.Before(exemption.Until)) {
+		if exemption.Match.Selects(group) && !exemption.hasEnded(now) {
 			return exemption
 		}
 	}

@@ -25,7 +25,7 @@ type comparison struct {
 	unresolved []*policy.RuleSpec
 	// gonePeers is the groups and prefix lists that missing rules name, and that do not exist.
 	gonePeers  []ruleset.Peer
-	guardrails []cover
+	guardrails policy.Covers
 	doubts     []error
 
 	resource drift.Resource
@@ -39,37 +39,17 @@ type comparison struct {
 	standing []ruleset.Rule
 }
 
-// cover is a guardrail that matches the group, with the exemption that the group has from it, if any.
-type cover struct {
-	*policy.Guardrail
-	exemption *policy.Exemption
-}
-
-// verdict is what the guardrails say of one rule.
-type verdict struct {
-	broken []*policy.Guardrail
-	exempt []cover
-	doubt  error
-	// mayBeRevoked means that the doubt is over a revoking guardrail.
-	mayBeRevoked bool
-}
-
 // offender is a live rule that an entry or a guardrail objects to.
 type offender struct {
 	live       ruleset.Permission
 	unexpected bool
-	verdict
+	policy.Verdict
 }
 
 func (s *survey) compare(group *Group) *comparison {
 	c := &comparison{surroundings: surroundings{s, group}, entries: s.Policy.EntriesFor(group.Subject)}
 	c.around = c.surroundings
-	c.guardrails = make([]cover, 0, len(s.Policy.Guardrails))
-	for _, guardrail := range s.Policy.Guardrails {
-		if guardrail.Match.Selects(group.Subject) {
-			c.guardrails = append(c.guardrails, cover{guardrail, guardrail.Exempts(group.Subject, s.Now)})
-		}
-	}
+	c.guardrails = s.Policy.GuardrailsFor(group.Subject, s.Now)
 	if len(c.entries) > 1 {
 		c.doubt(fmt.Errorf("the entries at %s and %s both match this group: narrow one, or match it by id",
 			c.entries[0].At.FileLine(), c.entries[1].At.FileLine()))
@@ -105,24 +85,8 @@ func (c *comparison) isDesired(rule ruleset.Rule) bool {
 	return slices.ContainsFunc(c.desired, func(desired policy.Desired) bool { return desired.Rule == rule })
 }
 
-func (c *comparison) judge(rule ruleset.Rule) (v verdict) {
-	for _, guardrail := range c.guardrails {
-		denied, err := guardrail.Denies(rule, c.around)
-		switch {
-		case guardrail.exemption != nil && denied:
-			v.exempt = append(v.exempt, guardrail)
-		case guardrail.exemption != nil:
-		case err != nil:
-			v.doubt, v.mayBeRevoked = err, v.mayBeRevoked || guardrail.Mode != policy.Alert
-		case denied:
-			v.broken = append(v.broken, guardrail.Guardrail)
-		}
-	}
-	return v
-}
-
-func (v verdict) revoking() []*policy.Guardrail {
-	return slices.DeleteFunc(slices.Clone(v.broken), func(g *policy.Guardrail) bool { return g.Mode == policy.Alert })
+func (c *comparison) judge(rule ruleset.Rule) policy.Verdict {
+	return c.guardrails.Judge(rule, c.around)
 }
 
 func names(guardrails []*policy.Guardrail) []string {
@@ -166,12 +130,12 @@ func (c *comparison) sortRules() {
 	diff := ruleset.Diff(c.desiredRules(), c.group.Rules)
 	c.standing = make([]ruleset.Rule, 0, len(c.group.Rules))
 	for i, live := range c.group.Rules {
-		o := offender{live: live, verdict: c.judge(live.Rule), unexpected: diff.Listed[i] < 0 && c.unexpected(live)}
-		c.doubt(o.doubt)
-		for _, exempt := range o.exempt {
-			c.suppress(live, []string{exempt.Name}, "exemption", exempt.exemption.Reason, exempt.exemption.Until)
+		o := offender{live: live, Verdict: c.judge(live.Rule), unexpected: diff.Listed[i] < 0 && c.unexpected(live)}
+		c.doubt(o.Doubt)
+		for _, exempt := range o.Exempt {
+			c.suppress(live, []string{exempt.Name}, "exemption", exempt.Exemption.Reason, exempt.Exemption.Until)
 		}
-		offends := o.unexpected || len(o.broken) > 0
+		offends := o.unexpected || len(o.Broken) > 0
 		misdescribed := diff.Listed[i] >= 0 && c.misdescribed(live, c.desired[diff.Listed[i]])
 		if (offends || misdescribed) && c.leased(o) {
 			offends, misdescribed = false, false
@@ -181,7 +145,7 @@ func (c *comparison) sortRules() {
 		} else {
 			c.standing = append(c.standing, live.Rule)
 		}
-		if misdescribed && len(o.revoking()) == 0 {
+		if misdescribed && len(o.Revoking()) == 0 {
 			c.findDescription(live, c.desired[diff.Listed[i]])
 		}
 	}
@@ -192,9 +156,9 @@ func (c *comparison) sortRules() {
 
 func (c *comparison) sortMissing(desired policy.Desired) {
 	switch v := c.judge(desired.Rule); {
-	case len(v.revoking()) > 0: // so it is not wanted
-	case v.mayBeRevoked || slices.Contains(c.gonePeers, desired.Peer):
-		c.doubt(v.doubt)
+	case len(v.Revoking()) > 0: // so it is not wanted
+	case v.MayBeRevoked || slices.Contains(c.gonePeers, desired.Peer):
+		c.doubt(v.Doubt)
 		c.undecided = append(c.undecided, desired.Rule)
 	default:
 		c.absentees = append(c.absentees, desired)
@@ -216,7 +180,7 @@ func (c *comparison) leased(o offender) bool {
 	}
 	lease := drift.Covering(c.Leases(c.group.ID), o.live.Rule, c.Now)
 	if lease != nil {
-		c.suppress(o.live, names(o.broken), "lease", lease.Reason+" ("+lease.By+")", lease.Until)
+		c.suppress(o.live, names(o.Broken), "lease", lease.Reason+" ("+lease.By+")", lease.Until)
 	}
 	return lease != nil
 }

@@ -167,7 +167,8 @@ func (e explainer) explainSpecs(specs []policy.RuleSpec, line PolicyLine) {
 }
 
 // explainGuardrail judges the asked traffic and the live rules that allow it, which may be wider.
-func (e explainer) explainGuardrail(guardrail cover) {
+// Unlike a verdict, it reports denials and doubts even where the group is exempt.
+func (e explainer) explainGuardrail(guardrail policy.Cover) {
 	rules := slices.Clone(e.asked)
 	for _, live := range e.out.Rules {
 		rules = append(rules, live.Rule)
@@ -186,7 +187,7 @@ func (e explainer) explainGuardrail(guardrail cover) {
 		}
 	}
 	e.explainSpecs(guardrail.Except, PolicyLine{Says: "excepts", Guardrail: guardrail.Name})
-	if exemption := guardrail.exemption; denied && exemption != nil {
+	if exemption := guardrail.Exemption; denied && exemption != nil {
 		e.say(PolicyLine{Says: "exempts", At: exemption.At.FileLine(), Guardrail: guardrail.Name, Until: exemption.Until})
 	}
 }

@@ -171,10 +171,10 @@ func (k Kind) Stances(ctx context.Context, inquiry drift.Inquiry, items []*drift
 		switch {
 		case item.Rule != nil:
 			verdict := c.judge(item.Rule.Rule)
-			if verdict.doubt != nil {
-				return nil, verdict.doubt
+			if verdict.Doubt != nil {
+				return nil, verdict.Doubt
 			}
-			stances[i].DeniedBy = names(verdict.revoking())
+			stances[i].DeniedBy = names(verdict.Revoking())
 			stances[i].Wanted = len(stances[i].DeniedBy) == 0 && c.mayBeDesired(item.Rule.Rule)
 		case item.Tag != nil && c.entry != nil:
 			value, listed := c.entry.Tags[item.Tag.Key]

@@ -27,7 +27,7 @@ func (c *comparison) planRules() {
 	for _, o := range c.offenders {
 		finding := c.offence(o, right)
 		c.resource.Findings = append(c.resource.Findings, finding)
-		if o.unexpected || len(o.revoking()) > 0 {
+		if o.unexpected || len(o.Revoking()) > 0 {
 			revokes = append(revokes, c.revoke(o, finding))
 		} else {
 			staying = append(staying, o.live.Rule)
@@ -42,7 +42,7 @@ func (c *comparison) planRules() {
 
 // offence is the one finding for a live rule. Its effect is measured against the rules that should be there.
 func (c *comparison) offence(o offender, right []ruleset.Rule) drift.Finding {
-	finding := drift.Finding{Type: drift.UnexpectedRule, Effect: drift.Opens, Rule: &o.live, Guardrails: names(o.broken)}
+	finding := drift.Finding{Type: drift.UnexpectedRule, Effect: drift.Opens, Rule: &o.live, Guardrails: names(o.Broken)}
 	if c.covered(o.live.Rule, right) {
 		finding.Effect = drift.NoEffect
 	}
@@ -54,8 +54,8 @@ func (c *comparison) offence(o offender, right []ruleset.Rule) drift.Finding {
 			finding.Severity = policy.High
 		}
 	}
-	if len(o.broken) > 0 {
-		worst := slices.MaxFunc(o.broken, func(a, b *policy.Guardrail) int { return a.Severity.Rank() - b.Severity.Rank() })
+	if len(o.Broken) > 0 {
+		worst := slices.MaxFunc(o.Broken, func(a, b *policy.Guardrail) int { return a.Severity.Rank() - b.Severity.Rank() })
 		finding.Type, finding.Policy, finding.Detail = drift.Violation, worst.At.FileLine(), collateral(o)
 		if worst.Severity.Rank() > finding.Severity.Rank() {
 			finding.Severity = worst.Severity
@@ -66,7 +66,7 @@ func (c *comparison) offence(o offender, right []ruleset.Rule) drift.Finding {
 
 // collateral says what else goes with a rule that is wider than what the guardrails deny.
 func collateral(o offender) string {
-	rest := policy.Collateral(o.live.Rule, o.broken)
+	rest := policy.Collateral(o.live.Rule, o.Broken)
 	if rest.IsEmpty() {
 		return ""
 	}
@@ -88,7 +88,7 @@ func (c *comparison) revoke(o offender, finding drift.Finding) drift.Action {
 	if o.unexpected {
 		action.Mode = c.entry.Mode
 	}
-	for _, guardrail := range o.revoking() {
+	for _, guardrail := range o.Revoking() {
 		action.Guardrail, action.Mode = true, max(action.Mode, guardrail.Mode)
 	}
 	return action

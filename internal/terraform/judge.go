@@ -80,14 +80,16 @@ func (h *hearing) doubt() error {
 func (h *hearing) judge(r rule) {
 	finding := drift.Finding{Type: drift.Violation, Effect: drift.Opens, Rule: &r.Permission}
 	for _, guardrail := range h.Policy.Guardrails {
-		switch v := h.verdictOn(r, guardrail); {
-		case v.doubt != "":
-			h.doubts[v.doubt] = append(h.doubts[v.doubt], guardrail.Name)
-		case v.exemption != nil:
+		switch ruling := h.rulingOn(r, guardrail); {
+		case ruling.Doubt != nil:
+			cause := ruling.Doubt.Error()
+			h.doubts[cause] = append(h.doubts[cause], guardrail.Name)
+		case ruling.Exemption != nil:
 			h.result.Suppressed = append(h.result.Suppressed, drift.Suppressed{
-				Rule: r.Permission, Guardrails: []string{guardrail.Name}, By: "exemption", Reason: v.exemption.Reason, Until: v.exemption.Until,
+				Rule: r.Permission, Guardrails: []string{guardrail.Name},
+				By: "exemption", Reason: ruling.Exemption.Reason, Until: ruling.Exemption.Until,
 			})
-		case v.broken:
+		case ruling.Broken:
 			finding.Guardrails = append(finding.Guardrails, guardrail.Name)
 			if guardrail.Severity.Rank() > finding.Severity.Rank() {
 				finding.Severity, finding.Policy = guardrail.Severity, guardrail.At.FileLine()
@@ -99,70 +101,58 @@ func (h *hearing) judge(r rule) {
 	}
 }
 
-// verdict is what one guardrail says of one rule. At most one field is set.
-type verdict struct {
-	broken    bool
-	exemption *policy.Exemption
-	// doubt names what the verdict depends on.
-	doubt string
-}
+const unknownValue = "a value that is unknown until apply"
 
-// verdictOn is sure only if it is the same whichever group the rule turns out to be in.
-func (h *hearing) verdictOn(r rule, guardrail *policy.Guardrail) verdict {
-	first := h.verdictIn(h.owners[0], r, guardrail)
+// These complete the sentence "the verdict depends on".
+var (
+	errUnknownOwner = errors.New("which group the rule belongs to, which is unknown until apply")
+	errUnknownValue = errors.New(unknownValue)
+)
+
+// rulingOn is sure only if it is the same whichever group the rule turns out to be in.
+func (h *hearing) rulingOn(r rule, guardrail *policy.Guardrail) policy.Ruling {
+	first := h.rulingIn(h.owners[0], r, guardrail)
 	for _, owner := range h.owners[1:] {
-		if v := h.verdictIn(owner, r, guardrail); v.broken != first.broken || v.doubt != "" {
-			return verdict{doubt: "which group the rule belongs to, which is unknown until apply"}
+		if other := h.rulingIn(owner, r, guardrail); other.Broken != first.Broken || other.Doubt != nil {
+			return policy.Ruling{Doubt: errUnknownOwner}
 		}
 	}
 	return first
 }
 
-func (h *hearing) verdictIn(group sketch, r rule, guardrail *policy.Guardrail) verdict {
-	covered, open := group.selectedBy(guardrail.Match)
-	if !covered {
-		return verdict{}
-	}
+func (h *hearing) rulingIn(group sketch, r rule, guardrail *policy.Guardrail) policy.Ruling {
+	// Most rules are not denied, and that is quicker to tell than whether a partly known group is exempt.
 	denied, doubt := h.denies(guardrail, r, group)
-	if !denied && doubt == "" {
-		return verdict{}
+	if !denied && doubt == nil {
+		return policy.Ruling{}
 	}
-	for i, exemption := range guardrail.Exemptions {
-		may, hangsOn := group.selectedBy(exemption.Match)
-		switch {
-		case !may || !exemption.Until.IsZero() && !h.Now.Before(exemption.Until):
-		case len(hangsOn) > 0:
-			open = append(open, hangsOn...)
-		case doubt == "" && len(open) == 0:
-			return verdict{exemption: &guardrail.Exemptions[i]}
-		default:
-			return verdict{}
-		}
+	cover, may := guardrail.Cover(group.selectedBy, h.Now)
+	if !may {
+		return policy.Ruling{}
 	}
-	if slices.Sort(open); doubt == "" && len(open) > 0 {
-		doubt = "the group's " + strings.Join(slices.Compact(open), " and ") + ", which the plan does not give"
+	ruling := cover.Decide(denied, doubt)
+	if keys, ok := errors.AsType[*policy.UnknownKeysError](ruling.Doubt); ok {
+		ruling.Doubt = fmt.Errorf("%w, which the plan does not give", keys)
 	}
-	return verdict{broken: doubt == "", doubt: doubt}
+	return ruling
 }
 
-const unknownValue = "a value that is unknown until apply"
-
 // denies asks the guardrail itself. What the widest form of a vague rule does not break, no narrower one does.
-func (h *hearing) denies(guardrail *policy.Guardrail, r rule, group sketch) (denied bool, doubt string) {
+func (h *hearing) denies(guardrail *policy.Guardrail, r rule, group sketch) (denied bool, doubt error) {
 	denied, err := guardrail.Denies(r.Rule, surroundings{h.plan, group, r.Peer})
 	switch {
 	case r.vague && (denied || err != nil):
-		return false, unknownValue
+		return false, errUnknownValue
 	case err != nil:
-		return false, err.Error()
+		return false, err
 	}
 	if r.Peer == newGroup && group.ID == "" { // two unknown IDs may be one
 		r.Peer = selfPeer
 		if deniedAsSelf, err := guardrail.Denies(r.Rule, surroundings{h.plan, group, r.Peer}); err != nil || deniedAsSelf != denied {
-			return false, unknownValue
+			return false, errUnknownValue
 		}
 	}
-	return denied, ""
+	return denied, nil
 }
 
 // surroundings is the policy.Surroundings of one rule. Its errors name what is not known.

@@ -27,7 +27,8 @@ func sketchOf(a *attributes, u unknown) sketch {
 }
 
 // selectedBy says whether the match may select the group and, if that is not sure, which keys it hangs on.
-func (s sketch) selectedBy(match policy.Match) (may bool, open []string) {
+func (s sketch) selectedBy(whole *policy.Match) (may bool, open []string) {
+	match := *whole // the keys that cannot be tested are taken out of this copy
 	if s.fresh && len(match.IDs) > 0 || s.Name == "" && len(match.Names) > 0 && !slices.ContainsFunc(match.Names, s.mayBeNamed) {
 		return false, nil
 	}
