@@ -45,10 +45,12 @@ linters:
     depguard:
       rules:
         pure:
-          files: ["**/internal/{ruleset,policy,event,drift}/*.go", "!$test"]
+          files: ["**/internal/{ruleset,policy,event,drift,kinds,decide,state/stored}/*.go", "!$test"]
           deny:
             - {pkg: github.com/aws, desc: a pure package knows nothing of AWS}
             - {pkg: holdfast/internal/clock, desc: a pure package is given the time}
+            - {pkg: context, desc: a pure package does no I/O and so has nothing to cancel}
+            - {pkg: holdfast/internal/state$, desc: a pure package is given its records}
             - {pkg: os, desc: a pure package is given its input}
             - {pkg: syscall, desc: a pure package is given its input}
             - {pkg: net/http, desc: a pure package is given its input}
@@ -80,6 +82,6 @@ linters:
     presets: [std-error-handling]
     rules:
       - linters: [forbidigo]
-        path-except: ^internal/(ruleset|policy|event|drift|engine)/
+        path-except: ^internal/(ruleset|policy|event|drift|kinds|decide|state/stored|engine)/
       - linters: [forbidigo, funlen, gocognit]
         path: _test\.go$

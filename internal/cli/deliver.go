@@ -18,14 +18,14 @@ func (a *app) deliver(ctx context.Context, e *engine.Engine, notices []engine.No
 			err = notify.Deliver(ctx, e, a.aws.Publisher(), notices)
 		}
 	case cloud.IsS3(a.settings.State):
-		if err = e.Settle(ctx, notices); len(pages) > 0 {
+		if err = e.Acknowledge(ctx, notices); len(pages) > 0 {
 			a.hint("HOLDFAST_TOPIC_ARN is not set, so the alert goes out with the next audit.")
 		}
 	default: // local state has no one to tell but the person who is reading this
 		for _, page := range pages {
 			page.Page = false
 		}
-		err = e.Settle(ctx, notices)
+		err = e.Acknowledge(ctx, notices)
 	}
 	if err != nil {
 		a.hint("The alert waits for the next audit: %v", err)

@@ -13,6 +13,7 @@ import (
 	"holdfast/internal/ruleset"
 	"holdfast/internal/secgroup"
 	"holdfast/internal/state"
+	"holdfast/internal/state/stored"
 )
 
 func (a *app) explainCommand() *cobra.Command {
@@ -43,14 +44,14 @@ func (a *app) explain(ctx context.Context, id string, traffic trafficFlags) erro
 		return err
 	}
 	asked, err := traffic.rules(current, target.Key, ruleset.Internet.Prefixes())
-	var remembered state.Document
+	remembered := state.Blank[*stored.Resource](target)
 	if err == nil && s.State != nil {
-		remembered, err = s.State.Load(ctx, target)
+		remembered, err = state.Load[*stored.Resource](ctx, s.State, target)
 	}
 	if err != nil {
 		return err
 	}
-	inquiry := drift.Inquiry{Target: target, Policy: current, Now: a.Clock.Now(), Leases: func(string) []drift.Lease { return remembered.Leases }}
+	inquiry := drift.Inquiry{Target: target, Policy: current, Now: a.Clock.Now(), Leases: func(string) []drift.Lease { return remembered.Record.Leases }}
 	explanation, err := s.groups(target.Account, target.Region).Explain(ctx, inquiry, asked)
 	if err != nil {
 		return err

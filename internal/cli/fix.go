@@ -63,7 +63,7 @@ func (a *app) fix(ctx context.Context, ids []string, yes bool) error {
 		}
 		return err
 	}
-	if err := errors.Join(a.showPlan(report), a.warnOfBudget(ctx, s, due, current.Settings.Budget, "confirming lifts it for this run")); err != nil {
+	if err := errors.Join(a.showPlan(report), a.warnOfBudget(ctx, s, due, current, "confirming lifts it for this run")); err != nil {
 		return err
 	}
 	confirmed, err := a.confirmUnder(ctx, current, yes, "Repair "+phrase.Count(len(due), "resource")+"?")
@@ -98,13 +98,13 @@ func repairable(report drift.Report) (due []*drift.Resource) {
 	return due
 }
 
-func (a *app) warnOfBudget(ctx context.Context, s site, due []*drift.Resource, limit policy.Limit, consequence string) error {
+func (a *app) warnOfBudget(ctx context.Context, s site, due []*drift.Resource, current *policy.Policy, consequence string) error {
 	counts := map[string]int{}
 	for _, resource := range due {
 		counts[resource.Account]++
 	}
 	for _, account := range slices.Sorted(maps.Keys(counts)) {
-		left, err := s.BudgetLeft(ctx, account, limit)
+		left, err := s.BudgetLeft(ctx, account, current)
 		if err != nil {
 			return err
 		}

@@ -10,6 +10,8 @@ import (
 	"holdfast/internal/drift"
 	"holdfast/internal/engine"
 	"holdfast/internal/phrase"
+	"holdfast/internal/state"
+	"holdfast/internal/state/stored"
 	"holdfast/internal/status"
 )
 
@@ -106,8 +108,8 @@ func (a *app) tellNarrowerPauses(ctx context.Context, e *engine.Engine, scope dr
 
 func (a *app) tellWhatStays(ctx context.Context, e *engine.Engine, scope drift.Target) {
 	for _, wider := range slices.Compact([]drift.Target{scope, scope.AccountScope(), {}}) {
-		document, _ := e.State.Load(ctx, wider) // only for a hint
-		for _, pause := range document.Pauses {
+		document, _ := state.Load[stored.Record](ctx, e.State, wider) // only for a hint
+		for _, pause := range document.Record.Shared().Pauses {
 			if pause.Active(a.Clock.Now()) {
 				a.hint("Still in force for %s: %s.", wider, phrase.Pause(pause))
 			}

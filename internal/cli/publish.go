@@ -124,7 +124,7 @@ func (a *app) showImpact(ctx context.Context, next *policy.Policy) {
 	}
 	if err == nil {
 		report := drift.NewReport(next.Version, resources)
-		err = errors.Join(a.showPlan(report), a.warnOfBudget(ctx, s, repairable(report), next.Settings.Budget, "the functions will stop there, and page"))
+		err = errors.Join(a.showPlan(report), a.warnOfBudget(ctx, s, repairable(report), next, "the functions will stop there, and page"))
 	}
 	if err != nil {
 		a.hint("What the new policy would do to live resources is not known: %v", err)

@@ -8,6 +8,8 @@ import (
 	"holdfast/internal/drift"
 	"holdfast/internal/phrase"
 	"holdfast/internal/render"
+	"holdfast/internal/state"
+	"holdfast/internal/state/stored"
 )
 
 // showUndo leaves out the verdict on each resource: an undo makes drift on purpose.
@@ -23,11 +25,11 @@ func (a *app) showUndo(w io.Writer, resources []drift.Resource) error {
 func (a *app) tellHolds(ctx context.Context, s site, resources []drift.Resource) {
 	held, until := map[drift.Target]bool{}, " until the next policy version"
 	for _, resource := range resources {
-		document, _ := s.State.Load(ctx, resource.Target()) // only for a hint
-		if document.Undone != nil {
-			held[resource.Target()], until = true, cmp.Or(phrase.Until(document.Undone.Until), until)
+		document, _ := state.Load[*stored.Resource](ctx, s.State, resource.Target()) // only for a hint
+		if document.Record.Undone != nil {
+			held[resource.Target()], until = true, cmp.Or(phrase.Until(document.Record.Undone.Until), until)
 		}
-		for _, lease := range document.Leases {
+		for _, lease := range document.Record.Leases {
 			if len(resources) == 1 && a.Clock.Now().Before(lease.Until) {
 				a.hint("Leased%s: %s.", phrase.Until(lease.Until), phrase.Rules(lease.Rules))
 			}

@@ -143,9 +143,9 @@ func typeOf(before, after *Item) ActionType {
 // Key is the same for the same change.
 func (a Action) Key() string { return a.Before.String() + " -> " + a.After.String() }
 
-// Fights gives the keys under which the breaker counts the action. Each wrong role is an edit of its own. A tag's
+// BreakerKeys gives the keys under which the breaker counts the action. Each wrong role is an edit of its own. A tag's
 // values count together, since a controller may write a new one each time.
-func (a Action) Fights() []string {
+func (a Action) BreakerKeys() []string {
 	if a.Before != nil && a.Before.Role != "" {
 		return []string{a.Before.String()}
 	}

@@ -18,6 +18,14 @@ func (p Plan) HeldBy(hold Hold) bool {
 	return slices.ContainsFunc(p, func(a Action) bool { return a.Hold == hold })
 }
 
+// Items lists what the actions add and take away.
+func (p Plan) Items() (items []*Item) {
+	for _, action := range p {
+		items = append(items, action.Before, action.After)
+	}
+	return slices.DeleteFunc(items, func(item *Item) bool { return item == nil })
+}
+
 // Provider gives the action that puts a needed item in place, or nil if it is there already.
 func (p Plan) Provider(need string) *Action {
 	for i := range p {

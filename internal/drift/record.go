@@ -1,6 +1,8 @@
 package drift
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"time"
 
 	"holdfast/internal/ruleset"
@@ -64,6 +66,15 @@ type Record struct {
 	Detail string `json:"detail,omitempty"`
 }
 
+// RecordIDTime is the layout of the time with which a record's ID begins.
+const RecordIDTime = "20060102T150405.000Z"
+
+// RecordID is the same for the same time and seed, so that writing a record twice keeps one.
+func RecordID(at time.Time, seed string) string {
+	sum := sha256.Sum256([]byte(seed))
+	return at.UTC().Format(RecordIDTime) + "-" + hex.EncodeToString(sum[:4])
+}
+
 // Pause stops repairs. Detection goes on.
 type Pause struct {
 	// EntriesOnly leaves guardrails in force.
@@ -72,7 +83,7 @@ type Pause struct {
 	Reason      string    `json:"reason"`
 	Since       time.Time `json:"since"`
 	Until       time.Time `json:"until,omitzero"` // zero means until it is lifted
-	Recalled    time.Time `json:"recalled,omitzero"`
+	Reminded    time.Time `json:"recalled,omitzero"`
 }
 
 // Active reports whether the pause holds at a time.

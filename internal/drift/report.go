@@ -89,6 +89,9 @@ func NotFound(target Target) Resource {
 // IsNotFound reports whether the result came from NotFound.
 func (r *Resource) IsNotFound() bool { return !r.Unread && !r.Live.Exists && !r.Managed }
 
+// IsSettled reports whether the resource has neither a finding nor a doubt.
+func (r *Resource) IsSettled() bool { return len(r.Findings) == 0 && r.Status != Unknown }
+
 // Target is where the resource is.
 func (r *Resource) Target() Target {
 	return Target{Account: r.Account, Region: r.Region, Kind: r.Kind, Key: r.ID}

@@ -1,12 +1,15 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
 
+	"holdfast/internal/decide"
 	"holdfast/internal/drift"
-	"holdfast/internal/state"
+	"holdfast/internal/policy"
+	"holdfast/internal/state/stored"
 )
 
 // Check reports drift and the repairs that the guards would let through now. It writes nothing, not even state.
@@ -15,9 +18,11 @@ func (e *Engine) Check(ctx context.Context, request Request) Result {
 	resources := slices.DeleteFunc(r.inspect(ctx), r.isGone)
 	r.each(len(resources), func(i int) {
 		if resource := &resources[i]; len(resource.Actions) > 0 {
-			document, err := r.documents.load(ctx, resource.Target())
+			document, err := r.documents.resource(ctx, resource.Target())
 			r.fail(err)
-			*resource = r.preview(ctx, document, *resource, err).resource
+			limits := r.limitsOn(ctx, *resource)
+			limits.Err = cmp.Or(err, limits.Err)
+			*resource = decide.Preview(document.Record, r.input(*resource, limits)).Resource
 			resource.Actions = r.kind.Arrange(resource.Actions, true)
 		}
 	})
@@ -25,41 +30,22 @@ func (e *Engine) Check(ctx context.Context, request Request) Result {
 	return r.result
 }
 
-// preview takes a resource through the guards on a copy of its record, which loadErr says could not be read.
-func (r *run) preview(ctx context.Context, document state.Document, resource drift.Resource, loadErr error) *turn {
-	if loadErr != nil {
-		document = state.Blank(resource.Target())
-	}
-	t := r.newTurn(document.Copy(), resource)
-	t.above = r.above(ctx, resource)
-	if loadErr != nil {
-		t.above.err = loadErr
-	}
-	t.prune()
-	t.track()
-	t.guard()
-	return t
-}
-
-// above reads the wider records only for a resource that has something to withhold.
-func (r *run) above(ctx context.Context, resource drift.Resource) above {
-	if len(resource.Actions) == 0 {
-		return above{}
-	}
-	a := readAbove(ctx, r.documents.load, resource.Target())
-	r.fail(a.err)
-	return a
+// BudgetLeft is how many more of an account's resources may be repaired now without a person's confirmation.
+func (e *Engine) BudgetLeft(ctx context.Context, account string, current *policy.Policy) (int, error) {
+	r := e.begin(Request{Policy: current})
+	document, err := loadOnce[*stored.Account](ctx, &r.documents, drift.Target{Account: account})
+	return decide.BudgetLeft(document.Record, r.input(drift.Resource{}, decide.Limits{})), err
 }
 
 // inspect reads again, briefly, where an event says that a resource exists and a read does not show it yet.
 func (r *run) inspect(ctx context.Context) []drift.Resource {
-	resources := r.kind.Inspect(ctx, r.inquiry(ctx))
+	resources := r.inspectOnce(ctx)
 	for _, wait := range []time.Duration{time.Second, 2 * time.Second} {
 		invisible := len(resources) == 1 && !resources[0].Live.Exists && !resources[0].Unread
 		if !invisible || !r.expectsResource() || r.Clock.Sleep(ctx, wait) != nil {
 			break
 		}
-		resources = r.kind.Inspect(ctx, r.inquiry(ctx))
+		resources = r.inspectOnce(ctx)
 	}
 	for i := range resources {
 		if r.Cause.Direct() {
@@ -69,12 +55,31 @@ func (r *run) inspect(ctx context.Context) []drift.Resource {
 	return resources
 }
 
+func (r *run) inspectOnce(ctx context.Context) []drift.Resource {
+	inquiry := r.inquiry(func(id string) *stored.Resource {
+		target := r.RegionScope()
+		target.Key = id
+		// If the record cannot be read, the guards meet the same error and withhold everything.
+		document, _ := r.documents.resource(ctx, target)
+		return document.Record
+	})
+	inquiry.Deleted = r.Cause.Deleted && !r.FromRepairQueue
+	return r.kind.Inspect(ctx, inquiry)
+}
+
 func (r *run) expectsResource() bool {
-	return r.Cause.Direct() && r.Cause.Look <= 1 && !r.Cause.Deleted && !r.Handed
+	return r.Cause.Direct() && r.Cause.Look <= 1 && !r.Cause.Deleted && !r.FromRepairQueue
 }
 
 // isGone reports whether a resource that was not found can be taken as deleted. One that a person
 // asked for, or that an event has only just named, stays unknown.
 func (r *run) isGone(resource drift.Resource) bool {
 	return resource.IsNotFound() && !r.expectsResource() && r.Cause.Trigger != drift.ByCommand
+}
+
+// gone stands for a resource that has a record and is no longer there to be judged.
+func gone(target drift.Target) drift.Resource {
+	resource := drift.At(target)
+	resource.Status = drift.Unmanaged
+	return resource
 }

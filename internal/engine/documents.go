@@ -5,8 +5,15 @@ import (
 	"slices"
 	"sync"
 
+	"holdfast/internal/decide"
 	"holdfast/internal/drift"
 	"holdfast/internal/state"
+	"holdfast/internal/state/stored"
+)
+
+type (
+	resourceDocument = state.Document[*stored.Resource]
+	accountDocument  = state.Document[*stored.Account]
 )
 
 // documents reads each record at most once in a run. For a whole region, one listing says which
@@ -15,10 +22,20 @@ type documents struct {
 	state  *state.State
 	target drift.Target
 
-	loads   sync.Map // drift.Target to func() (state.Document, error)
+	loads   sync.Map // by drift.Target, a function that loads its document once
 	listing sync.Once
 	keys    []string
 	keysErr error
+}
+
+func loadOnce[R stored.Record](ctx context.Context, d *documents, scope drift.Target) (state.Document[R], error) {
+	if d.state == nil {
+		return state.Blank[R](scope), nil
+	}
+	load, _ := d.loads.LoadOrStore(scope, sync.OnceValues(func() (state.Document[R], error) {
+		return state.Load[R](ctx, d.state, scope)
+	}))
+	return load.(func() (state.Document[R], error))()
 }
 
 func (d *documents) listed(ctx context.Context) ([]string, error) {
@@ -26,29 +43,38 @@ func (d *documents) listed(ctx context.Context) ([]string, error) {
 	return d.keys, d.keysErr
 }
 
-func (d *documents) load(ctx context.Context, scope drift.Target) (state.Document, error) {
-	if d.state == nil {
-		return state.Blank(scope), nil
-	}
-	if d.target.Key == "" && scope.Key != "" {
+// resource gives a blank document beside any error.
+func (d *documents) resource(ctx context.Context, target drift.Target) (resourceDocument, error) {
+	if d.state != nil && d.target.Key == "" {
 		keys, err := d.listed(ctx)
-		if _, found := slices.BinarySearch(keys, state.Key(scope)); !found {
-			return state.Blank(scope), err
+		if _, found := slices.BinarySearch(keys, state.Key(target)); !found {
+			return state.Blank[*stored.Resource](target), err
 		}
 	}
-	load, _ := d.loads.LoadOrStore(scope, sync.OnceValues(func() (state.Document, error) { return d.state.Load(ctx, scope) }))
-	return load.(func() (state.Document, error))()
+	return loadOnce[*stored.Resource](ctx, d, target)
 }
 
-// above is the records whose pauses and limits reach down to a resource.
-type above struct {
-	global, account state.Document
-	err             error
-}
-
-func readAbove(ctx context.Context, load func(context.Context, drift.Target) (state.Document, error), target drift.Target) (a above) {
-	if a.global, a.err = load(ctx, drift.Target{}); a.err == nil {
-		a.account, a.err = load(ctx, target.AccountScope())
+// limits reads the records whose pauses and budget reach down to the target.
+func (d *documents) limits(ctx context.Context, target drift.Target) (decide.Limits, accountDocument) {
+	global, err := loadOnce[*stored.Global](ctx, d, drift.Target{})
+	if err != nil {
+		return decide.Limits{Err: err}, accountDocument{}
 	}
-	return a
+	account, err := loadOnce[*stored.Account](ctx, d, target.AccountScope())
+	return decide.Limits{Global: *global.Record, Account: *account.Record, Err: err}, account
+}
+
+// limitsOn reads them only for a resource that has something to withhold.
+func (r *run) limitsOn(ctx context.Context, resource drift.Resource) decide.Limits {
+	if len(resource.Actions) == 0 {
+		return decide.Limits{}
+	}
+	limits, _ := r.documents.limits(ctx, resource.Target())
+	r.fail(limits.Err)
+	return limits
+}
+
+// freshLimits is for a run that writes, which must see a pause that began a moment ago.
+func (r *run) freshLimits(ctx context.Context) (decide.Limits, accountDocument) {
+	return (&documents{state: r.State}).limits(ctx, r.Target)
 }

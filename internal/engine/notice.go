@@ -4,9 +4,11 @@ import (
 	"context"
 	"slices"
 
+	"holdfast/internal/decide"
 	"holdfast/internal/drift"
 	"holdfast/internal/parallel"
 	"holdfast/internal/state"
+	"holdfast/internal/state/stored"
 )
 
 // Notice is a record that a run must see delivered.
@@ -16,22 +18,23 @@ type Notice struct {
 	Page bool
 
 	// outbox is the scope whose record holds the notice. It is nil where state could not be written.
-	outbox     *drift.Target
-	owner      string
-	journalled bool
+	outbox   *drift.Target
+	delivery decide.Delivery
 }
 
-// collect journals the notices that the run has claimed in a saved record, and adds them to its result.
-func (r *run) collect(ctx context.Context, saved state.Document) {
-	for _, pending := range saved.Outbox {
-		if pending.Claim == nil || pending.Claim.Owner != r.owner {
+// journalOutbox journals the notices that the run has claimed in a saved record, and adds them to its result.
+func (r *run) journalOutbox(ctx context.Context, saved stored.Record) {
+	for _, pending := range saved.Shared().Outbox {
+		if !pending.Claim.IsOwnedBy(r.facts.ID) {
 			continue
 		}
-		err := r.State.Append(ctx, pending.Record)
+		id, err := pending.Record.ID, r.State.Append(ctx, pending.Record)
 		r.fail(err)
-		notice := Notice{Record: pending.Record, Page: pending.Page, outbox: &saved.Scope, owner: r.owner, journalled: err == nil}
+		notice := Notice{Record: pending.Record, Page: pending.Page, outbox: &saved.Shared().Scope}
+		notice.delivery = decide.Delivery{RecordID: id, RunID: r.facts.ID, Journalled: err == nil}
 		r.report(func(result *Result) {
-			result.Notices = append(slices.DeleteFunc(result.Notices, func(n Notice) bool { return n.Record.ID == notice.Record.ID }), notice)
+			result.Notices = slices.DeleteFunc(result.Notices, func(n Notice) bool { return n.Record.ID == id })
+			result.Notices = append(result.Notices, notice)
 		})
 	}
 }
@@ -40,10 +43,10 @@ func (r *run) pageUnsaved(record drift.Record) {
 	r.report(func(result *Result) { result.Notices = append(result.Notices, Notice{Record: record, Page: true}) })
 }
 
-// Settle takes delivered notices out of their outboxes, and frees the others for a retry or an audit.
-func (e *Engine) Settle(ctx context.Context, notices []Notice) error {
+// Acknowledge takes delivered notices out of their outboxes, and frees the others for a retry or an audit.
+func (e *Engine) Acknowledge(ctx context.Context, notices []Notice) error {
 	var scopes []drift.Target
-	byScope := map[drift.Target][]Notice{}
+	byScope := map[drift.Target][]decide.Delivery{}
 	for _, notice := range notices {
 		if notice.outbox == nil {
 			continue
@@ -51,36 +54,19 @@ func (e *Engine) Settle(ctx context.Context, notices []Notice) error {
 		if byScope[*notice.outbox] == nil {
 			scopes = append(scopes, *notice.outbox)
 		}
-		byScope[*notice.outbox] = append(byScope[*notice.outbox], notice)
+		notice.delivery.Unsent = notice.Page
+		byScope[*notice.outbox] = append(byScope[*notice.outbox], notice.delivery)
 	}
 	return parallel.Each(e.Parallel, len(scopes), func(i int) error {
-		_, err := e.State.Change(ctx, scopes[i], func(record *state.Record) error {
-			for _, notice := range byScope[scopes[i]] {
-				settle(record, notice)
-			}
-			return nil
+		_, err := state.Change(ctx, e.State, scopes[i], func(record stored.Record) (stored.Record, error) {
+			return decide.Acknowledge(record, byScope[scopes[i]]), nil
 		})
 		return err
 	})
 }
 
-func settle(record *state.Record, notice Notice) {
-	i := slices.IndexFunc(record.Outbox, func(n state.Notice) bool { return n.Record.ID == notice.Record.ID })
-	switch {
-	case i < 0:
-	case notice.journalled && !notice.Page:
-		record.Outbox = slices.Delete(record.Outbox, i, i+1)
-	default:
-		pending := &record.Outbox[i]
-		pending.Page = pending.Page && notice.Page
-		if pending.Claim != nil && pending.Claim.Owner == notice.owner {
-			pending.Claim = nil
-		}
-	}
-}
-
-// Enrich adds what uses the record's resource, where that can be read. An alert never waits on it.
-func (e *Engine) Enrich(ctx context.Context, record drift.Record) drift.Record {
+// WithAttachments adds what uses the record's resource, where that can be read.
+func (e *Engine) WithAttachments(ctx context.Context, record drift.Record) drift.Record {
 	if record.Resource == nil || record.Resource.ID == "" || len(record.Resource.Findings) == 0 ||
 		record.Type == drift.DriftClosed || record.Resource.Findings[0].Type == drift.MissingResource {
 		return record

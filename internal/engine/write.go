@@ -3,21 +3,18 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
+	"holdfast/internal/decide"
 	"holdfast/internal/drift"
 	"holdfast/internal/state"
+	"holdfast/internal/state/stored"
 )
 
-// ErrBusy means that another run holds the resource's lock.
-var ErrBusy = errors.New("another repair of it is under way")
-
 const (
-	// lockTime is renewed before a write once less than lockMargin is left.
-	lockTime   = 2 * time.Minute
-	lockMargin = 90 * time.Second
+	// lockTries is how many times, a second apart, a run asks for a lock that another holds.
+	lockTries = 6
 	// finishTime is for saving the outcome, which goes ahead even if the run is cancelled.
 	finishTime = 20 * time.Second
 )
@@ -25,61 +22,59 @@ const (
 // verifyWaits is the pause before each read that looks for the result of a write.
 var verifyWaits = []time.Duration{0, 500 * time.Millisecond, time.Second, 2 * time.Second}
 
-// writing is a run that holds a resource's lock. Repairs and undos share it.
-type writing struct {
+// lockedRun is a run that holds a resource's lock. Repairs and undos share it.
+type lockedRun struct {
 	*run
-	document state.Document
+	document resourceDocument
 	// live is the latest read.
 	live drift.Resource
-	// entry is the journal record, from when the first plan is written.
-	entry *drift.Record
+	// record is the journal record, from when the first plan is written.
+	record *drift.Record
 	// stateErr stops all further writes.
 	stateErr error
 }
 
-func (w *writing) lock(ctx context.Context) (err error) {
-	for tries := 0; ; tries++ {
-		w.document, err = w.State.Change(ctx, w.Target, func(record *state.Record) error {
-			now := w.Clock.Now()
-			if record.Lock.Bars(w.owner, now) {
-				return fmt.Errorf("%s: %w", w.Target, ErrBusy)
-			}
-			record.Lock = &state.Claim{Owner: w.owner, Until: now.Add(lockTime)}
-			return nil
+// writeCheck decides, on fresh records, whether an action of the plan may still be written.
+type writeCheck func(*stored.Resource, decide.Input, drift.Plan, drift.Action) (*stored.Resource, drift.Action)
+
+func (w *lockedRun) lock(ctx context.Context) error {
+	for try := 1; ; try++ {
+		document, err := state.Change(ctx, w.State, w.Target, func(record *stored.Resource) (*stored.Resource, error) {
+			return decide.Lock(record, w.input(drift.Resource{}, decide.Limits{}))
 		})
-		if !errors.Is(err, ErrBusy) || tries == 5 || w.Clock.Sleep(ctx, time.Second) != nil {
+		if w.document = document; !errors.Is(err, ErrBusy) || try == lockTries || w.Clock.Sleep(ctx, time.Second) != nil {
 			return err
 		}
 	}
 }
 
-var errLockLost = errors.New("its lock ran out and was taken over")
-
-// step changes the locked record, and keeps the lock alive.
-func (w *writing) step(ctx context.Context, resource drift.Resource, change func(*turn)) (t *turn, err error) {
-	saved, err := w.State.Change(ctx, w.Target, func(record *state.Record) error {
-		if t = w.newTurn(record, resource); record.Lock == nil || record.Lock.Owner != w.owner {
-			return errLockLost
+// save makes a decision on the locked record, and keeps the lock alive. A failure stops all further writes.
+func (w *lockedRun) save(
+	ctx context.Context, resource drift.Resource, limits decide.Limits, decision func(*stored.Resource, decide.Input) *stored.Resource,
+) error {
+	saved, err := state.Change(ctx, w.State, w.Target, func(record *stored.Resource) (*stored.Resource, error) {
+		in := w.input(resource, limits)
+		record, err := decide.KeepLock(record, in)
+		if err != nil {
+			return nil, err
 		}
-		if record.Lock.Until.Sub(t.now) < lockMargin {
-			record.Lock.Until = t.now.Add(lockTime)
-		}
-		change(t)
-		return nil
+		return decision(record, in), nil
 	})
 	if err != nil {
 		w.stateErr = err
-		return nil, err
+		return err
 	}
 	w.document = saved
-	return t, nil
+	return nil
 }
 
-func (w *writing) read(ctx context.Context, forRepair bool) {
-	inquiry := w.inquiry(ctx)
-	inquiry.ForRepair, inquiry.Deleted = forRepair, false
-	inquiry.Leases = func(string) []drift.Lease { return w.document.Leases }
-	inquiry.Cuts = func(string) []drift.Cut { return w.document.Cuts }
+func (w *lockedRun) lockedInquiry() drift.Inquiry {
+	return w.inquiry(func(string) *stored.Resource { return w.document.Record })
+}
+
+func (w *lockedRun) read(ctx context.Context, forRepair bool) {
+	inquiry := w.lockedInquiry()
+	inquiry.ForRepair = forRepair
 	w.live = gone(w.Target)
 	if resources := w.kind.Inspect(ctx, inquiry); len(resources) > 0 && !resources[0].IsNotFound() {
 		w.live = resources[0]
@@ -89,62 +84,63 @@ func (w *writing) read(ctx context.Context, forRepair bool) {
 	}
 }
 
-// write records a plan, applies it and verifies it. No record, no write.
-// The guard is asked again before each write, on fresh state.
-func (w *writing) write(ctx context.Context, first drift.Record, resource drift.Resource, guard guard) drift.Plan {
-	if w.entry == nil {
-		first.Before, first.Outcome, first.Resource.Record, first.Resource.Actions = new(resource.Live), drift.Planned, first.ID, nil
-		w.entry = &first
+// write journals the resource's plan, applies it and verifies it. If the journal record cannot be saved, the gate
+// lets nothing through.
+func (w *lockedRun) write(ctx context.Context, resource drift.Resource, check writeCheck) {
+	earlier := w.record.Resource.Actions
+	w.addFindings(resource)
+	w.record.Step++
+	w.record.Resource.Actions = earlier.Merge(resource.Actions)
+	err := w.save(ctx, resource, decide.Limits{}, func(record *stored.Resource, _ decide.Input) *stored.Resource {
+		return decide.Begin(record, *w.record)
+	})
+	if err == nil {
+		w.stateErr = w.State.Append(ctx, *w.record)
 	}
-	earlier := w.entry.Resource.Actions
-	w.note(resource)
-	w.entry.Step++
-	w.entry.Resource.Actions = earlier.Merge(resource.Actions)
-	if _, err := w.step(ctx, resource, func(t *turn) { t.record.Repairing = w.entry }); err == nil {
-		w.stateErr = w.State.Append(ctx, *w.entry)
-	}
-	w.kind.Apply(ctx, resource, func(action *drift.Action) bool { return w.gate(ctx, resource.Actions, action, guard) })
-	w.entry.Resource.Actions = earlier.Merge(resource.Actions)
+	w.kind.Apply(ctx, resource, func(action *drift.Action) bool {
+		*action = w.gate(ctx, resource.Actions, *action, check)
+		return action.Outcome == drift.Planned
+	})
+	w.record.Resource.Actions = earlier.Merge(resource.Actions)
 	w.verify(ctx)
-	return resource.Actions
 }
 
-// note adds to the journal record what a read has shown.
-func (w *writing) note(resource drift.Resource) {
-	noted := w.entry.Resource
-	if resource.Live.Exists {
-		noted.ID = resource.ID // which is new, if the resource was made again
+// addFindings adds to the journal record what a later read has shown.
+func (w *lockedRun) addFindings(read drift.Resource) {
+	recorded := w.record.Resource
+	if read.Live.Exists {
+		recorded.ID = read.ID // which is new, if the resource was made again
 	}
-	for _, finding := range resource.Findings {
-		if !slices.ContainsFunc(noted.Findings, func(f drift.Finding) bool { return f.Key() == finding.Key() }) {
-			noted.Findings = append(slices.Clip(noted.Findings), finding)
+	for _, finding := range read.Findings {
+		if !slices.ContainsFunc(recorded.Findings, func(f drift.Finding) bool { return f.Key() == finding.Key() }) {
+			recorded.Findings = append(slices.Clip(recorded.Findings), finding)
 		}
 	}
 }
 
-// gate lets a pause or a lease hold from the next write on.
-func (w *writing) gate(ctx context.Context, plan drift.Plan, action *drift.Action, guard guard) bool {
+// gate reads the records again before each write, so that a pause or a lease holds from the next write on.
+func (w *lockedRun) gate(ctx context.Context, plan drift.Plan, action drift.Action, check writeCheck) drift.Action {
 	action.Outcome = drift.Planned
-	var wider above
-	if w.stateErr == nil {
-		wider = readAbove(ctx, w.State.Load, w.Target)
-		w.stateErr = wider.err
+	if w.stateErr != nil {
+		return decide.WithheldForState(action, w.stateErr)
 	}
-	if w.stateErr == nil {
-		if t, err := w.step(ctx, w.live, func(t *turn) { t.noteCutting(plan, *action) }); err == nil {
-			t.above = wider
-			guard(t, action)
-		}
+	var checked drift.Action
+	limits, _ := w.freshLimits(ctx)
+	if w.stateErr = limits.Err; w.stateErr == nil {
+		w.stateErr = w.save(ctx, w.live, limits, func(record *stored.Resource, in decide.Input) *stored.Resource {
+			record, checked = check(record, in, plan, action)
+			return record
+		})
 	}
 	if w.stateErr != nil {
-		guardState(&turn{above: above{err: w.stateErr}}, action)
+		return decide.WithheldForState(action, w.stateErr)
 	}
-	return action.Outcome == drift.Planned
+	return checked
 }
 
 // verify reads until it sees every write that AWS accepted, since reads can trail writes.
-func (w *writing) verify(ctx context.Context) {
-	plan := w.entry.Resource.Actions
+func (w *lockedRun) verify(ctx context.Context) {
+	plan := w.record.Resource.Actions
 	for _, wait := range verifyWaits {
 		if !plan.Has(drift.Unverified) && wait > 0 || w.Clock.Sleep(ctx, wait) != nil {
 			break
@@ -159,33 +155,31 @@ func (w *writing) verify(ctx context.Context) {
 	}
 }
 
-// finish saves the outcome with its alert, and frees the lock.
-func (w *writing) finish(ctx context.Context, conclude func(*turn)) {
+// finish saves the outcome with its alert, and frees the lock. Approved is a repair's latest plan, or nil.
+func (w *lockedRun) finish(ctx context.Context, approved *decide.Approved) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), finishTime)
 	defer cancel()
 	w.fail(w.stateErr)
-	if w.entry != nil {
-		w.note(w.live)
-		w.entry.Step++
-		concludeEntry(w.entry, w.live)
+	if w.record != nil {
+		w.addFindings(w.live)
+		w.record = new(decide.WithOutcome(*w.record, w.live))
 	}
-	t, err := w.step(ctx, w.live, func(t *turn) {
-		conclude(t)
-		t.record.Lock = nil
-		t.tend()
+	var out decide.Outcome
+	err := w.save(ctx, w.live, decide.Limits{}, func(record *stored.Resource, in decide.Input) *stored.Resource {
+		record, out = decide.Conclude(record, in, decide.Attempt{Record: w.record, Approved: approved})
+		return record
 	})
 	switch {
 	case err == nil:
-		w.live = t.resource
-		t.hand(ctx, w.document)
-	case w.entry != nil: // the record stays open, and whoever finds the lock run out finishes it
+		w.carryOut(ctx, w.document.Record, out)
+	case w.record != nil: // the record stays open, and the first look after the lock has run out finishes it
 		w.fail(err)
-		w.pageUnsaved(*w.entry)
+		w.pageUnsaved(*w.record)
 	default:
-		w.live = w.withoutState(ctx, w.live, err)
+		out.Resource = w.withoutState(ctx, w.live, err)
 	}
-	if w.entry != nil {
-		w.live = *w.entry.Resource
+	if w.record != nil {
+		out.Resource = *w.record.Resource
 	}
-	w.result.Resources = []drift.Resource{w.live}
+	w.result.Resources = []drift.Resource{out.Resource}
 }

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"time"
 
+	"holdfast/internal/decide"
 	"holdfast/internal/drift"
 	"holdfast/internal/engine"
 	"holdfast/internal/event"
@@ -56,9 +57,11 @@ func (j *job) run(ctx context.Context) {
 	default:
 		for _, target := range route.Targets {
 			j.look(ctx, target)
-			if profiles, due := j.Profiles(target, j.Cause); due {
-				j.look(ctx, profiles)
-				j.notify(ctx, j.Engine.Tend(ctx, target.AccountScope(), j.Cause))
+			for _, other := range j.AuditedWith(target, j.Cause) {
+				j.look(ctx, other)
+			}
+			if j.AuditsAccount(target, j.Cause) {
+				j.notify(ctx, j.Engine.Remind(ctx, target.AccountScope(), j.Cause))
 			}
 		}
 	}
@@ -75,7 +78,7 @@ func (j *job) loadPolicy(ctx context.Context, route Route) bool {
 		j.notify(ctx, j.Engine.NotePolicy(ctx, j.Cause, j.policy, broken))
 	}
 	if broken != nil && route.Everything {
-		j.notify(ctx, j.Engine.TendAll(ctx, j.Cause))
+		j.notify(ctx, j.Engine.RemindAll(ctx, j.Cause))
 	}
 	if broken != nil {
 		j.metrics.policyBroken++
@@ -93,21 +96,21 @@ func (j *job) notify(ctx context.Context, result engine.Result) {
 }
 
 func (j *job) look(ctx context.Context, target drift.Target) {
-	request := engine.Request{Target: target, Policy: j.policy, Cause: j.Cause, HandsOver: !j.Repairs, Handed: j.Repairs && j.Queued}
+	request := engine.Request{Target: target, Policy: j.policy, Cause: j.Cause, HandsOver: !j.Repairs, FromRepairQueue: j.Repairs && j.Queued}
 	result := j.Engine.Observe(ctx, request)
 	j.notify(ctx, result)
 	j.metrics.observed(request, result)
-	again := result.Again
-	if request.Handed { // detect has asked for its own later looks
+	again := result.Recheck
+	if request.FromRepairQueue { // detect has asked for its own later looks
 		again = time.Time{}
 	} else if j.Cause.Trigger == drift.ByEvent && j.Cause.Look == 1 {
-		again = earliest(again, j.Engine.Clock.Now().Add(j.Engine.SecondLook))
+		again = decide.Earliest(again, j.Engine.Clock.Now().Add(j.Engine.SecondLook))
 	}
 	for _, resource := range result.Resources {
 		j.retryIfUnseen(resource)
 		if resource.Actions.Has(drift.Planned) && j.Repairs {
 			repaired := j.repair(ctx, request, &resource)
-			again = earliest(again, repaired)
+			again = decide.Earliest(again, repaired)
 		} else if resource.Actions.Has(drift.Planned) {
 			j.fail(j.Queues.HandOver(ctx, resource.Target(), j.Cause))
 		}
@@ -131,7 +134,7 @@ func (j *job) repair(ctx context.Context, request engine.Request, resource *drif
 		*resource = result.Resources[0]
 		j.metrics.repairEnded(*resource, j.Engine.Clock.Now())
 	}
-	return result.Again
+	return result.Recheck
 }
 
 // stepAside trades a failed repair message for a later look. SQS would hold it, and every later repair of the
@@ -168,12 +171,4 @@ func (j *job) logResource(ctx context.Context, request engine.Request, resource 
 	j.log.InfoContext(ctx, "verdict", "status", resource.Status, "kind", resource.Kind, "id", resource.ID, "account", resource.Account,
 		"region", resource.Region, "findings", len(resource.Findings), "actor", resource.Actor.String(),
 		"policy_version", j.policy.Version, "record", resource.Record, "doubt", resource.Error)
-}
-
-// earliest ignores a zero time.
-func earliest(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
 }

@@ -20,7 +20,7 @@ type metrics struct {
 
 // observed counts first looks only, so that one edit or one audit counts once.
 func (m *metrics) observed(request engine.Request, result engine.Result) {
-	if request.Handed || request.Cause.Look > 1 {
+	if request.FromRepairQueue || request.Cause.Look > 1 {
 		return
 	}
 	summary := drift.Summarize(result.Resources)

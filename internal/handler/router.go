@@ -81,11 +81,3 @@ func (r Router) AuditsAccount(target drift.Target, cause drift.Cause) bool {
 func startsAudit(target drift.Target, cause drift.Cause) bool {
 	return kinds.IsAudit(target) && cause.Trigger != drift.ByEvent && cause.Look == 1
 }
-
-// Profiles gives the target for an account's instance profiles, if this is the audit that includes them.
-func (r Router) Profiles(target drift.Target, cause drift.Cause) (drift.Target, bool) {
-	if !r.AuditsAccount(target, cause) {
-		return drift.Target{}, false
-	}
-	return r.AuditedWith(target, cause)[0], true
-}

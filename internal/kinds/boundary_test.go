@@ -33,7 +33,6 @@ var mayNameAKind = map[string]string{
 	"cli/explain.go":    "explains a group's traffic",
 	"cli/site.go":       "a snapshot holds only groups",
 	"state/history.go":  "--region does not hide records that have no region",
-	"status/status.go":  "leaves out empty audits of profiles",
 }
 
 func TestOtherPackagesAskTheRegistry(t *testing.T) {

@@ -20,11 +20,11 @@ type Publisher interface {
 const (
 	// mostSingles is how many alerts of one sort a run sends for a region before it makes a digest of them.
 	mostSingles = 3
-	// enrichTime keeps a slow read from holding up a page.
-	enrichTime = 5 * time.Second
+	// attachmentsTime keeps a slow read from holding up a page.
+	attachmentsTime = 5 * time.Second
 )
 
-// Deliver publishes the notices that page, and settles them all. One that could not be published stays
+// Deliver publishes the notices that page, and acknowledges them all. One that could not be published stays
 // in its outbox, where a retry or an audit finds it.
 func Deliver(ctx context.Context, e *engine.Engine, publisher Publisher, notices []engine.Notice) error {
 	var errs []error
@@ -34,8 +34,8 @@ func Deliver(ctx context.Context, e *engine.Engine, publisher Publisher, notices
 			records[i] = notice.Record
 		}
 		if len(records) == 1 {
-			limited, cancel := context.WithTimeout(ctx, enrichTime)
-			records[0] = e.Enrich(limited, records[0])
+			limited, cancel := context.WithTimeout(ctx, attachmentsTime)
+			records[0] = e.WithAttachments(limited, records[0])
 			cancel()
 		}
 		err := publisher.Publish(ctx, records...)
@@ -46,7 +46,7 @@ func Deliver(ctx context.Context, e *engine.Engine, publisher Publisher, notices
 			notice.Page = err != nil && !errors.Is(err, alert.ErrChatOnly)
 		}
 	}
-	return errors.Join(append(errs, e.Settle(ctx, notices))...)
+	return errors.Join(append(errs, e.Acknowledge(ctx, notices))...)
 }
 
 // sort is what may share a digest.

@@ -9,6 +9,7 @@ import (
 	"holdfast/internal/engine"
 	"holdfast/internal/sandbox/stack"
 	"holdfast/internal/state"
+	"holdfast/internal/state/stored"
 )
 
 // settle checks the end of a history: first with the holds as they stand, then with all of them lifted.
@@ -56,7 +57,9 @@ func (s *simulation) audit() {
 
 func (s *simulation) liftAll(scope drift.Target) {
 	for range 2 { // a scope can have two pauses
-		if document, _ := s.Command.State.Load(s.ctx, scope); len(document.Pauses)+len(document.Trips)+len(document.Repairs) > 0 || document.Undone != nil {
+		document, _ := state.Load[stored.Record](s.ctx, s.Command.State, scope)
+		resource, isResource := document.Record.(*stored.Resource)
+		if len(document.Record.Shared().Pauses) > 0 || isResource && (len(resource.Trips)+len(resource.Repairs) > 0 || resource.Undone != nil) {
 			s.lift(scope, engine.LiftHolds)
 		}
 	}
@@ -128,9 +131,9 @@ func (s *simulation) checkPaged(id string) {
 			heard = nil
 		}
 	}
-	document, _ := s.Command.State.Load(s.ctx, targetOf(id))
+	document, _ := state.Load[*stored.Resource](s.ctx, s.Command.State, targetOf(id))
 	for _, item := range wrong {
-		leased := slices.ContainsFunc(document.Leases, func(lease drift.Lease) bool { return s.now().Sub(lease.Until) < 15*time.Minute })
+		leased := slices.ContainsFunc(document.Record.Leases, func(lease drift.Lease) bool { return s.now().Sub(lease.Until) < 15*time.Minute })
 		if !leased && !slices.ContainsFunc(heard, func(key string) bool { return strings.HasSuffix(key, item) }) {
 			s.failf("%s on %s is still wrong, and nobody was paged", item, id)
 		}
@@ -172,7 +175,7 @@ func (s *simulation) checkBreaker(journal []drift.Record) {
 			if action.Outcome != drift.Verified || record.Type != drift.Repair || action.Guardrail && action.Before == nil {
 				continue
 			}
-			key := fight{record.Key, record.PolicyVersion, action.Fights()[0]}
+			key := fight{record.Key, record.PolicyVersion, action.BreakerKeys()[0]}
 			earlier := slices.DeleteFunc(repairs[key], func(at time.Time) bool {
 				return at.Equal(record.Time) || record.Time.Sub(at) > breakerTime-time.Minute || s.liftedBetween(record.Target, engine.LiftHolds, at, record.Time)
 			})

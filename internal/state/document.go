@@ -10,75 +10,64 @@ import (
 	"time"
 
 	"holdfast/internal/drift"
+	"holdfast/internal/state/stored"
 )
-
-const recordsPrefix = "records/"
 
 // idle is how a record with nothing in it is stored. A listing tells it by its size, so that an audit
 // reads only the records that matter, and nothing needs the right to delete.
-var idle = []byte(`{"version":1}`)
+var idle = fmt.Appendf(nil, `{"version":%d}`, recordFormat.version())
 
-// Key is where a scope's record is stored.
-func Key(scope drift.Target) string {
-	switch {
-	case scope.Account == "":
-		return recordsPrefix + "global.json"
-	case scope.Region == "":
-		return recordsPrefix + "accounts/" + segment(scope.Account) + ".json"
-	case scope.Key == "":
-		return recordsPrefix + "regions/" + place(scope) + ".json"
-	}
-	return resourcesPrefix(scope) + segment(scope.Key) + ".json"
-}
-
-func place(scope drift.Target) string {
-	return segment(scope.Account) + "/" + segment(scope.Region) + "/" + segment(string(scope.Kind))
-}
-
-func resourcesPrefix(scope drift.Target) string {
-	return recordsPrefix + "resources/" + place(scope) + "/"
-}
-
-// Document is a record as it was read. Treat the record as read-only: Update changes it.
-type Document struct {
-	Record
-	data []byte
-	tag  string
-}
-
-// Blank is the document of a scope that is taken to have no record. Update finds out if it has one after all.
-func Blank(scope drift.Target) Document {
-	return Document{Record: Record{Version: formatVersion, Scope: scope}, data: idle}
+// Document is a record as it was read. R is the type of record that its scope has, or stored.Record for any.
+type Document[R stored.Record] struct {
+	Record R
+	data   []byte
+	tag    string
 }
 
 // IsIdle reports whether nothing is remembered of the scope.
-func (d Document) IsIdle() bool { return bytes.Equal(d.data, idle) }
+func (d Document[R]) IsIdle() bool { return bytes.Equal(d.data, idle) }
 
-// Copy gives a record that is safe to change.
-func (d Document) Copy() *Record {
-	record := &Record{Scope: d.Scope}
-	_ = json.Unmarshal(d.data, record) // it was decoded once already
-	return record
+// Blank is the document of a scope that is taken to have no record. Update finds out if it has one after all.
+func Blank[R stored.Record](scope drift.Target) Document[R] { return blank[R](Key(scope), scope) }
+
+func blank[R stored.Record](key string, scope drift.Target) Document[R] {
+	document := Document[R]{data: idle}
+	// The first type that R admits is R itself or, for stored.Record, the one that the key calls for.
+	for _, record := range []stored.Record{recordAt(key), &stored.Resource{}, &stored.Region{}, &stored.Account{}, &stored.Global{}} {
+		if typed, ok := record.(R); ok {
+			document.Record, *record.Shared() = typed, stored.Common{Version: recordFormat.version(), Scope: scope}
+			break
+		}
+	}
+	return document
 }
 
-// Load reads a scope's record, which is blank if there is none.
-func (s *State) Load(ctx context.Context, scope drift.Target) (Document, error) {
-	document, err := s.LoadKey(ctx, Key(scope))
-	document.Scope = scope
+// Load reads a scope's record. The document is blank if there is none, and beside an error.
+func Load[R stored.Record](ctx context.Context, s *State, scope drift.Target) (Document[R], error) {
+	document, err := load[R](ctx, s, Key(scope))
+	document.Record.Shared().Scope = scope
 	return document, err
 }
 
-// LoadKey reads the record at a key that a listing gave.
-func (s *State) LoadKey(ctx context.Context, key string) (Document, error) {
+// LoadKey is Load for a key that a listing gave.
+func (s *State) LoadKey(ctx context.Context, key string) (Document[stored.Record], error) {
+	return load[stored.Record](ctx, s, key)
+}
+
+func load[R stored.Record](ctx context.Context, s *State, key string) (Document[R], error) {
 	data, tag, err := s.Store.Get(ctx, key)
+	document := blank[R](key, drift.Target{})
 	if errors.Is(err, ErrNotFound) {
-		return Blank(drift.Target{}), nil
+		return document, nil
+	}
+	if err == nil {
+		document.tag = tag
+		document.data, err = decode(recordFormat, key, data, document.Record)
 	}
 	if err != nil {
-		return Document{}, err
+		return blank[R](key, drift.Target{}), err
 	}
-	record, err := decode(key, data, func(r *Record) int { return r.Version })
-	return Document{record, data, tag}, err
+	return document, nil
 }
 
 // Keys lists the records that are not idle: those of a region's resources or, for the empty scope, all.
@@ -98,36 +87,31 @@ func (s *State) Keys(ctx context.Context, scope drift.Target) (keys []string, er
 
 const maxConflicts = 24
 
-// Update changes a record and writes it back, starting again from a fresh read whenever another writer
-// came first. So change may run several times, and may meet its own earlier work if a reply was lost.
-// After an error the document is of no use.
-func (s *State) Update(ctx context.Context, document Document, change func(*Record) error) (Document, error) {
-	document.Record = *document.Copy()
-	return s.update(ctx, document, change)
-}
-
-// update takes a document that nobody else holds, and so need not copy it.
-func (s *State) update(ctx context.Context, document Document, change func(*Record) error) (Document, error) {
+// Update saves the record that change returns, and starts again from a fresh read whenever another writer came
+// first. So change may run several times, and may meet its own earlier work if a reply was lost. It must not alter
+// its argument. An error comes with the record as it was last read.
+func Update[R stored.Record](ctx context.Context, s *State, document Document[R], change func(R) (R, error)) (Document[R], error) {
+	scope := document.Record.Shared().Scope
 	for conflicts := 0; ; conflicts++ {
-		record := new(document.Record)
-		if err := change(record); err != nil {
+		record, err := change(document.Record)
+		if err != nil {
 			return document, err
 		}
-		data, err := encode(*record)
+		data, err := encode(record)
 		if err != nil || bytes.Equal(data, document.data) {
 			return document, err
 		}
-		tag, err := s.Store.Put(ctx, Key(document.Scope), data, document.tag)
+		tag, err := s.Store.Put(ctx, Key(scope), data, document.tag)
 		if err == nil {
-			return Document{*record, data, tag}, nil
+			return Document[R]{record, data, tag}, nil
 		}
 		if !errors.Is(err, ErrConflict) || conflicts == maxConflicts {
-			return document, fmt.Errorf("saving the state of %s: %w", document.Scope, err)
+			return document, fmt.Errorf("saving the state of %s: %w", scope, err)
 		}
 		if err := s.backOff(ctx, conflicts); err != nil {
 			return document, err
 		}
-		fresh, err := s.Load(ctx, document.Scope)
+		fresh, err := Load[R](ctx, s, scope)
 		if err != nil {
 			return document, err
 		}
@@ -136,27 +120,27 @@ func (s *State) update(ctx context.Context, document Document, change func(*Reco
 }
 
 // Change is Load and Update.
-func (s *State) Change(ctx context.Context, scope drift.Target, change func(*Record) error) (Document, error) {
-	document, err := s.Load(ctx, scope)
+func Change[R stored.Record](ctx context.Context, s *State, scope drift.Target, change func(R) (R, error)) (Document[R], error) {
+	document, err := Load[R](ctx, s, scope)
 	if err != nil {
 		return document, err
 	}
-	return s.update(ctx, document, change)
+	return Update(ctx, s, document, change)
 }
 
 func (s *State) backOff(ctx context.Context, conflicts int) error {
 	return s.Clock.Sleep(ctx, time.Duration(conflicts)*(5*time.Millisecond+rand.N(25*time.Millisecond)))
 }
 
-func encode(record Record) ([]byte, error) {
-	if record.Incident != nil || len(record.Outbox) > 0 { // what makes a record large also makes it not idle
-		return json.Marshal(record)
+// encode gives idle for a record that holds nothing but its scope.
+func encode(record stored.Record) ([]byte, error) {
+	if shared := record.Shared(); shared.Incident != nil || len(shared.Outbox) > 0 {
+		return json.Marshal(record) // what makes a record large also makes it not idle
 	}
-	scope := record.Scope
-	record.Scope = drift.Target{}
-	if bare, err := json.Marshal(record); err != nil || bytes.Equal(bare, idle) {
-		return bare, err
+	bare := stored.Clone(record)
+	bare.Shared().Scope = drift.Target{}
+	if data, err := json.Marshal(bare); err != nil || bytes.Equal(data, idle) {
+		return data, err
 	}
-	record.Scope = scope
 	return json.Marshal(record)
 }

@@ -12,20 +12,22 @@ import (
 	"holdfast/internal/drift"
 	"holdfast/internal/sandbox"
 	"holdfast/internal/state"
+	"holdfast/internal/state/stored"
 )
 
 var web = drift.Target{Account: "123456789012", Region: "us-east-1", Kind: drift.SecurityGroup, Key: "sg-01"}
 
-func pause(reason string) func(*state.Record) error {
-	return func(record *state.Record) error {
-		record.Pauses = append(record.Pauses, drift.Pause{Reason: reason})
-		return nil
+func pause(reason string) func(stored.Record) (stored.Record, error) {
+	return func(record stored.Record) (stored.Record, error) {
+		record = stored.Clone(record)
+		record.Shared().Pauses = append(record.Shared().Pauses, drift.Pause{Reason: reason})
+		return record, nil
 	}
 }
 
-func change(t *testing.T, s *state.State, scope drift.Target, edit func(*state.Record) error) {
+func change(t *testing.T, s *state.State, scope drift.Target, edit func(stored.Record) (stored.Record, error)) {
 	t.Helper()
-	if _, err := s.Change(t.Context(), scope, edit); err != nil {
+	if _, err := state.Change(t.Context(), s, scope, edit); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -36,14 +38,14 @@ func TestConcurrentUpdatesAreAllKept(t *testing.T) {
 		var group errgroup.Group
 		for i := range writers {
 			group.Go(func() error { // every writer starts from a read that only one can act on
-				_, err := s.Update(t.Context(), state.Blank(web), pause(strconv.Itoa(i)))
+				_, err := state.Update(t.Context(), s, state.Blank[stored.Record](web), pause(strconv.Itoa(i)))
 				return err
 			})
 		}
 		err := group.Wait()
-		document, loadErr := s.Load(t.Context(), web)
-		if err := errors.Join(err, loadErr); err != nil || len(document.Pauses) != writers {
-			t.Errorf("%d of %d updates were kept: %v", len(document.Pauses), writers, err)
+		document, loadErr := state.Load[stored.Record](t.Context(), s, web)
+		if err := errors.Join(err, loadErr); err != nil || len(document.Record.Shared().Pauses) != writers {
+			t.Errorf("%d of %d updates were kept: %v", len(document.Record.Shared().Pauses), writers, err)
 		}
 	})
 }
@@ -56,7 +58,7 @@ func TestEndlessConflictIsAnError(t *testing.T) {
 		}
 		return nil
 	}
-	if _, err := s.Change(t.Context(), web, pause("x")); !errors.Is(err, state.ErrConflict) {
+	if _, err := state.Change(t.Context(), s, web, pause("x")); !errors.Is(err, state.ErrConflict) {
 		t.Errorf("Change: %v", err)
 	}
 	if err := s.Append(t.Context(), record(0, drift.Repair, web)); err == nil {
@@ -76,8 +78,8 @@ func TestUnreadableObjectIsNeverOverwritten(t *testing.T) {
 	} {
 		onEachStore(t, func(t *testing.T, s *state.State) {
 			put(t, s, state.Key(web), content, "")
-			_, changeErr := s.Change(t.Context(), web, pause("x"))
-			_, updateErr := s.Update(t.Context(), state.Blank(web), pause("x"))
+			_, changeErr := state.Change(t.Context(), s, web, pause("x"))
+			_, updateErr := state.Update(t.Context(), s, state.Blank[stored.Record](web), pause("x"))
 			for _, err := range []error{changeErr, updateErr} {
 				if err == nil || !strings.Contains(err.Error(), want) {
 					t.Errorf("%q: %v, want %s", content, err, want)
@@ -95,7 +97,7 @@ func TestKeysLeaveOutIdleRecords(t *testing.T) {
 		for _, scope := range []drift.Target{web, lifted, elsewhere, {}} {
 			change(t, s, scope, pause("x"))
 		}
-		change(t, s, lifted, func(record *state.Record) error { record.Pauses = nil; return nil })
+		change(t, s, lifted, func(stored.Record) (stored.Record, error) { return state.Blank[stored.Record](lifted).Record, nil })
 		for scope, want := range map[drift.Target][]string{
 			web.RegionScope(): {state.Key(web)},
 			{}:                {"records/global.json", state.Key(elsewhere), state.Key(web)},
@@ -110,7 +112,7 @@ func TestKeysLeaveOutIdleRecords(t *testing.T) {
 
 func TestUnchangedRecordIsNotWritten(t *testing.T) {
 	world, s := inBucket()
-	change(t, s, web, func(*state.Record) error { return nil })
+	change(t, s, web, func(record stored.Record) (stored.Record, error) { return record, nil })
 	if writes := world.Calls("s3 write"); writes != 0 {
 		t.Errorf("%d writes", writes)
 	}
@@ -125,10 +127,10 @@ func TestAnyNameHasItsOwnRecordAndHistory(t *testing.T) {
 			scope.Key = name
 			change(t, s, scope, pause(name))
 			appendAll(t, s, record(i, drift.Paused, scope))
-			document, err := s.Load(t.Context(), scope)
+			document, err := state.Load[stored.Record](t.Context(), s, scope)
 			records := history(t, s, state.Query{Resource: name})
-			if err != nil || len(document.Pauses) != 1 || len(records) != 1 || records[0].Key != name {
-				t.Errorf("%q has %d pauses and %d records: %v", name, len(document.Pauses), len(records), err)
+			if err != nil || len(document.Record.Shared().Pauses) != 1 || len(records) != 1 || records[0].Key != name {
+				t.Errorf("%q has %d pauses and %d records: %v", name, len(document.Record.Shared().Pauses), len(records), err)
 			}
 		}
 	})

@@ -10,6 +10,7 @@ import (
 
 	"holdfast/internal/drift"
 	"holdfast/internal/state"
+	"holdfast/internal/state/stored"
 )
 
 func restoreVersion1(t *testing.T, s *state.State) []txtar.File {
@@ -27,20 +28,21 @@ func restoreVersion1(t *testing.T, s *state.State) []txtar.File {
 func TestVersion1KeepsItsMeaning(t *testing.T) {
 	onEachStore(t, func(t *testing.T, s *state.State) {
 		restoreVersion1(t, s)
-		load := func(scope drift.Target) state.Document {
-			document, err := s.Load(t.Context(), scope)
+		load := func(scope drift.Target) stored.Record {
+			document, err := state.Load[stored.Record](t.Context(), s, scope)
 			if err != nil || document.IsIdle() {
 				t.Fatalf("%s has no record: %v", scope, err)
 			}
-			return document
+			return document.Record
 		}
 		repair, err := s.Find(t.Context(), "20260115T100000.000Z-15edc91c")
 		if err != nil {
 			t.Fatal(err)
 		}
 		got := []any{
-			load(drift.Target{}).Pauses[0].Reason, len(load(web.AccountScope()).Budget.Spent), load(web.RegionScope()).Audit.Summary.Drifted,
-			load(web).Leases[0].Rules[0].String(), load(web).Incident.Since,
+			load(drift.Target{}).(*stored.Global).Pauses[0].Reason, len(load(web.AccountScope()).(*stored.Account).Budget.Spent),
+			load(web.RegionScope()).(*stored.Region).Audit.Summary.Drifted,
+			load(web).(*stored.Resource).Leases[0].Rules[0].String(), load(web).Shared().Incident.Since,
 			repair.Outcome, repair.Resource.Actions.Reversed()[0].After.Rule.Description,
 			len(history(t, s, state.Query{Resource: web.Key, PolicyVersion: "120cc1dc", Since: minute(0), Until: minute(1)})),
 		}
@@ -57,7 +59,10 @@ func TestVersion1LosesNoField(t *testing.T) {
 	for _, file := range restoreVersion1(t, s) {
 		var into any = &drift.Record{}
 		if strings.HasPrefix(file.Name, "records/") {
-			into = &state.Record{}
+			document, err := s.LoadKey(t.Context(), file.Name)
+			if into = document.Record; err != nil {
+				t.Fatal(err)
+			}
 		}
 		decoder := json.NewDecoder(strings.NewReader(string(file.Data)))
 		decoder.DisallowUnknownFields()

@@ -106,7 +106,7 @@ func (s *State) readAll(ctx context.Context, keys []string) ([]drift.Record, err
 		group.Go(func() error {
 			data, _, err := s.Store.Get(ctx, key)
 			if err == nil {
-				records[i], err = decode(key, data, func(r *drift.Record) int { return r.Version })
+				_, err = decode(journalFormat, key, data, &records[i])
 			}
 			return err
 		})
@@ -120,7 +120,7 @@ func (s *State) readAll(ctx context.Context, keys []string) ([]drift.Record, err
 // Find gives the latest step of one record.
 func (s *State) Find(ctx context.Context, id string) (drift.Record, error) {
 	stamp, hash, _ := strings.Cut(id, "-")
-	at, err := time.Parse(idTimeLayout, stamp)
+	at, err := time.Parse(drift.RecordIDTime, stamp)
 	if err != nil || hash != segment(hash) {
 		return drift.Record{}, fmt.Errorf("%q is not a record's ID; `holdfast history` lists them", id)
 	}

@@ -20,15 +20,9 @@ import (
 const (
 	byTimePrefix     = "journal/time/"
 	byResourcePrefix = "journal/resource/"
-	idTimeLayout     = "20060102T150405.000Z"
 	lastMillisecond  = 9_999_999_999_999
 	lastStep         = 99
 )
-
-// RecordID is the same for the same time and seed, so that writing a record twice keeps one.
-func RecordID(at time.Time, seed string) string {
-	return at.UTC().Format(idTimeLayout) + "-" + ContentTag([]byte(seed))[:8]
-}
 
 func countdown(at time.Time) string {
 	return fmt.Sprintf("%013d", lastMillisecond-min(max(at.UnixMilli(), 0), lastMillisecond))
@@ -38,7 +32,7 @@ func resourcePrefix(id string) string { return byResourcePrefix + segment(id) + 
 
 // Append writes a record, unless that step of it is there already.
 func (s *State) Append(ctx context.Context, record drift.Record) error {
-	record.Version = formatVersion
+	record.Version = journalFormat.version()
 	data, err := json.Marshal(record)
 	if err != nil {
 		return err

@@ -14,7 +14,7 @@ import (
 func minute(n int) time.Time { return time.Date(2026, time.January, 15, 10, n, 0, 0, time.UTC) }
 
 func record(n int, recordType drift.RecordType, target drift.Target) drift.Record {
-	return drift.Record{ID: state.RecordID(minute(n), string(recordType)), Time: minute(n), Type: recordType, Target: target}
+	return drift.Record{ID: drift.RecordID(minute(n), string(recordType)), Time: minute(n), Type: recordType, Target: target}
 }
 
 func appendAll(t *testing.T, s *state.State, records ...drift.Record) {

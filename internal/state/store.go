@@ -6,9 +6,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"net/url"
 	"strings"
 
@@ -35,24 +33,6 @@ type Store interface {
 type State struct {
 	Store Store
 	Clock clock.Clock
-}
-
-// formatVersion is in every object. One with another version is never acted on or overwritten.
-const formatVersion = 1
-
-func decode[T any](key string, data []byte, version func(*T) int) (T, error) {
-	var value T
-	err := json.Unmarshal(data, &value)
-	// A later format need not fit this one's types, and is not damaged for that.
-	switch found := version(&value); {
-	case found > formatVersion:
-		return value, fmt.Errorf("state object %s has format version %d, and this release reads version %d: use a newer release", key, found, formatVersion)
-	case err != nil:
-		return value, fmt.Errorf("state object %s is damaged: %w", key, err)
-	case found != formatVersion:
-		return value, fmt.Errorf("state object %s is damaged: it has no format version", key)
-	}
-	return value, nil
 }
 
 // segment makes any text one part of a key that is also a legal file name.

@@ -10,6 +10,7 @@ import (
 	"holdfast/internal/sandbox"
 	"holdfast/internal/state"
 	"holdfast/internal/state/statedir"
+	"holdfast/internal/state/stored"
 )
 
 // onEachStore runs a test on an empty bucket, and on a folder that does not exist yet.
@@ -98,7 +99,7 @@ func TestRefusalIsNoEmptyRecord(t *testing.T) {
 	for _, code := range []string{"AccessDenied", "NoSuchBucket"} {
 		world, s := inBucket()
 		world.Before = func(sandbox.Call) error { return sandbox.Error(code) }
-		_, loadErr := s.Load(t.Context(), web)
+		_, loadErr := state.Load[stored.Record](t.Context(), s, web)
 		_, keysErr := s.Keys(t.Context(), web)
 		_, historyErr := s.History(t.Context(), state.Query{})
 		if loadErr == nil || keysErr == nil || historyErr == nil {

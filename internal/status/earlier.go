@@ -47,13 +47,13 @@ func openAtStart(ctx context.Context, memory *state.State, period state.Query, w
 			found[id] = openIncident{id, scope, since}
 		}
 	}
-	documents, err := readDocuments(ctx, memory)
+	records, err := readRecords(ctx, memory)
 	if err != nil {
 		return nil, err
 	}
-	for _, document := range documents {
-		if incident := document.Incident; incident != nil {
-			note(incident.ID, document.Scope, incident.Since)
+	for _, record := range records {
+		if incident := record.Shared().Incident; incident != nil {
+			note(incident.ID, record.Shared().Scope, incident.Since)
 		}
 	}
 	var closings []drift.Record

@@ -8,8 +8,10 @@ import (
 	"time"
 
 	"holdfast/internal/drift"
+	"holdfast/internal/kinds"
 	"holdfast/internal/parallel"
 	"holdfast/internal/state"
+	"holdfast/internal/state/stored"
 )
 
 // Status is the JSON of the status command.
@@ -64,14 +66,14 @@ type Filter struct{ Accounts, Regions []string }
 
 // Read lists the expected audits even if they have never run.
 func Read(ctx context.Context, memory *state.State, expected []drift.Target, filter Filter) (Status, error) {
-	documents, err := readDocuments(ctx, memory)
+	records, err := readRecords(ctx, memory)
 	if err != nil {
 		return Status{}, err
 	}
 	status := Status{Audits: []Audit{}, Pauses: []Pause{}, Leases: []Lease{}, Limits: []Limit{}}
-	for _, document := range documents {
-		if state.Concerns(document.Scope, filter.Accounts, filter.Regions) {
-			status.add(document.Record, memory.Clock.Now())
+	for _, record := range records {
+		if state.Concerns(record.Shared().Scope, filter.Accounts, filter.Regions) {
+			status.add(record, memory.Clock.Now())
 		}
 	}
 	for _, target := range expected {
@@ -87,30 +89,38 @@ func Read(ctx context.Context, memory *state.State, expected []drift.Target, fil
 
 const parallelReads = 16
 
-// readDocuments reads every record that is not idle.
-func readDocuments(ctx context.Context, memory *state.State) ([]state.Document, error) {
+// readRecords reads every record that is not idle.
+func readRecords(ctx context.Context, memory *state.State) ([]stored.Record, error) {
 	keys, err := memory.Keys(ctx, drift.Target{})
 	if err != nil {
 		return nil, err
 	}
-	documents := make([]state.Document, len(keys))
-	return documents, parallel.Each(parallelReads, len(keys), func(i int) (err error) {
-		documents[i], err = memory.LoadKey(ctx, keys[i])
+	records := make([]stored.Record, len(keys))
+	return records, parallel.Each(parallelReads, len(keys), func(i int) error {
+		document, err := memory.LoadKey(ctx, keys[i])
+		records[i] = document.Record
 		return err
 	})
 }
 
-func (s *Status) add(record state.Record, now time.Time) {
-	s.addAudit(record)
-	s.addLimits(record, now)
+func (s *Status) add(record stored.Record, now time.Time) {
+	s.addCommon(record.Shared(), now)
+	switch record := record.(type) {
+	case *stored.Resource:
+		s.addResource(record, now)
+	case *stored.Region:
+		s.addAudit(record)
+	case *stored.Account:
+		if tripped := record.Budget.Tripped; !tripped.IsZero() {
+			s.Limits = append(s.Limits, Limit{Target: record.Scope, Type: "budget", Since: tripped})
+		}
+	}
+}
+
+func (s *Status) addCommon(record *stored.Common, now time.Time) {
 	for _, pause := range record.Pauses {
 		if pause.Active(now) {
 			s.Pauses = append(s.Pauses, Pause{record.Scope, pause})
-		}
-	}
-	for _, lease := range record.Leases {
-		if now.Before(lease.Until) {
-			s.Leases = append(s.Leases, Lease{record.Scope, lease})
 		}
 	}
 	for _, notice := range record.Outbox {
@@ -125,10 +135,10 @@ func (s *Status) add(record state.Record, now time.Time) {
 	}
 }
 
-func (s *Status) addAudit(record state.Record) {
+func (s *Status) addAudit(record *stored.Region) {
 	latest := record.Audit
-	// An account's profiles are audited only where the policy has entries for any.
-	if latest == nil || record.Scope.Kind == drift.InstanceProfile && latest.Error == "" && latest.Summary == (drift.Summary{}) {
+	// A kind that is audited along with another is read only where the policy has entries for it.
+	if latest == nil || !kinds.IsAudit(record.Scope) && latest.Error == "" && latest.Summary == (drift.Summary{}) {
 		return
 	}
 	audit := Audit{Target: record.Scope, Status: "ok", Last: latest.Complete, Error: latest.Error}
@@ -141,9 +151,11 @@ func (s *Status) addAudit(record state.Record) {
 	s.Audits = append(s.Audits, audit)
 }
 
-func (s *Status) addLimits(record state.Record, now time.Time) {
-	if tripped := record.Budget.Tripped; !tripped.IsZero() {
-		s.Limits = append(s.Limits, Limit{Target: record.Scope, Type: "budget", Since: tripped})
+func (s *Status) addResource(record *stored.Resource, now time.Time) {
+	for _, lease := range record.Leases {
+		if now.Before(lease.Until) {
+			s.Leases = append(s.Leases, Lease{record.Scope, lease})
+		}
 	}
 	for _, trip := range record.Trips {
 		limit := Limit{Target: record.Scope, Type: "breaker", Since: trip.At, Subject: trip.Finding, Party: trip.Party}

@@ -9,6 +9,7 @@ import (
 	"holdfast/internal/drift"
 	"holdfast/internal/sandbox"
 	"holdfast/internal/state"
+	"holdfast/internal/state/stored"
 	"holdfast/internal/status"
 )
 
@@ -28,20 +29,23 @@ func installation(t *testing.T) *state.State {
 	t.Helper()
 	world := sandbox.NewWorld()
 	memory := &state.State{Store: state.NewS3(world.NewBucket(), "bucket", ""), Clock: world.Clock}
-	for scope, stored := range map[drift.Target]state.Record{
-		{}:                 {Pauses: []drift.Pause{freeze}, Incident: &state.Incident{Since: earlier}},
-		web.AccountScope(): {Budget: state.Budget{Tripped: earlier}, Pauses: []drift.Pause{{Reason: "ended", Until: now}}},
-		web.RegionScope():  {Audit: &state.Audit{Complete: earlier, Summary: counts}},
-		failing:            {Audit: &state.Audit{Error: "denied"}},
+	for scope, record := range map[drift.Target]stored.Record{
+		{}: &stored.Global{Common: stored.Common{Pauses: []drift.Pause{freeze}, Incident: &stored.Incident{Since: earlier}}},
+		web.AccountScope(): &stored.Account{
+			Common: stored.Common{Pauses: []drift.Pause{{Reason: "ended", Until: now}}}, Budget: stored.Budget{Tripped: earlier},
+		},
+		web.RegionScope(): &stored.Region{Audit: &stored.Audit{Complete: earlier, Summary: counts}},
+		failing:           &stored.Region{Audit: &stored.Audit{Error: "denied"}},
 		// The policy has no entry for a profile.
-		{Account: web.Account, Region: drift.Global, Kind: drift.InstanceProfile}: {Audit: &state.Audit{Complete: earlier}},
-		web: {
-			Leases: []drift.Lease{{Reason: "ended", Until: now}, lease}, Incident: &state.Incident{}, Outbox: []state.Notice{{Page: true}, {}},
-			Trips: []state.Trip{{Finding: "a", At: earlier, Party: "ci"}, {Finding: "b", Slowed: true}}, Undone: &state.Undone{Record: "r"},
+		{Account: web.Account, Region: drift.Global, Kind: drift.InstanceProfile}: &stored.Region{Audit: &stored.Audit{Complete: earlier}},
+		web: &stored.Resource{
+			Common: stored.Common{Incident: &stored.Incident{}, Outbox: []stored.Notice{{Page: true}, {}}},
+			Leases: []drift.Lease{{Reason: "ended", Until: now}, lease}, Undone: &stored.Undone{Record: "r"},
+			Trips: []stored.Trip{{Finding: "a", At: earlier, Party: "ci"}, {Finding: "b", Slowed: true}},
 		},
 	} {
-		stored.Version, stored.Scope = 1, scope
-		if _, err := memory.Change(t.Context(), scope, func(record *state.Record) error { *record = stored; return nil }); err != nil {
+		record.Shared().Version, record.Shared().Scope = 1, scope
+		if _, err := state.Change(t.Context(), memory, scope, func(stored.Record) (stored.Record, error) { return record, nil }); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -1,0 +1,128 @@
+package decide
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"holdfast/internal/drift"
+	"holdfast/internal/policy"
+	"holdfast/internal/state/stored"
+)
+
+// An account has two limits of the same size. The budget stops a mistaken policy: once a repair would exceed it,
+// it trips, and stays tripped until a person resumes it. The allowance is for revoking new violations: it refills
+// by itself, so that tripping the budget does not switch the guardrails off.
+
+// payer is the limit that an action counts against.
+type payer uint8
+
+const (
+	paidByNothing payer = iota
+	paidByAllowance
+	paidByBudget
+)
+
+func (v view) payer(a drift.Action) payer {
+	switch {
+	case v.Attended:
+		return paidByNothing
+	case a.Guardrail && a.Before == nil: // it puts back what a revoke had to cut, and that revoke was counted
+		return paidByNothing
+	case a.Guardrail && v.sighting(a).NewViolation:
+		return paidByAllowance
+	}
+	return paidByBudget
+}
+
+// guardBudget lets through an action that would exceed a budget which has not tripped yet. Only Spend trips it,
+// so that a look which leads to no repair cannot.
+func guardBudget(v view, a drift.Action) *hold {
+	budget, limit := v.Limits.Account.Budget, v.Settings().Budget
+	switch payer := v.payer(a); {
+	case payer == paidByAllowance && !v.hasRoom(budget.Allowance):
+		oldest := slices.MinFunc(slices.Collect(maps.Values(v.stillCounted(budget.Allowance))), time.Time.Compare)
+		reason := "the account's allowance for guardrail revokes (" + describeLimit(limit) + ") is used up, and refills by itself"
+		return &hold{by: drift.HeldByBudget, reason: reason, until: oldest.Add(limit.Per), recheck: true}
+	case payer == paidByBudget && !budget.Tripped.IsZero():
+		reason := "the account's budget (" + describeLimit(limit) + ") is spent, and waits for `resume --budget`"
+		return &hold{by: drift.HeldByBudget, reason: reason}
+	}
+	return nil
+}
+
+func describeLimit(limit policy.Limit) string {
+	return fmt.Sprintf("%d resources in %s", limit.Count, policy.FormatDuration(limit.Per))
+}
+
+// stillCounted is a copy of the window without the resources whose time in it is over.
+func (in Input) stillCounted(window stored.Window) stored.Window {
+	counted := stored.Window{}
+	for key, at := range window {
+		if in.Now.Sub(at) < in.Settings().Budget.Per {
+			counted[key] = at
+		}
+	}
+	return counted
+}
+
+func (v view) windowKey() string { return v.state.Scope.Region + "/" + v.state.Scope.Key }
+
+// hasRoom is true for a resource that is counted already, since more repairs of it do not count again.
+func (v view) hasRoom(window stored.Window) bool {
+	counted := v.stillCounted(window)
+	_, isCounted := counted[v.windowKey()]
+	return isCounted || len(counted) < v.Settings().Budget.Count
+}
+
+// charge gives the budget after the plan's repair. It trips the budget where there is no room.
+func (v view) charge(plan drift.Plan) stored.Budget {
+	budget := v.Limits.Account.Budget
+	needs := func(p payer) bool {
+		return slices.ContainsFunc(plan, func(a drift.Action) bool { return a.Outcome == drift.Planned && v.payer(a) == p })
+	}
+	if needs(paidByAllowance) && v.hasRoom(budget.Allowance) {
+		// The time is not renewed, so that a few groups which keep violating cannot keep the whole allowance.
+		if budget.Allowance = v.stillCounted(budget.Allowance); budget.Allowance[v.windowKey()].IsZero() {
+			budget.Allowance[v.windowKey()] = v.Now
+		}
+	}
+	switch {
+	case !needs(paidByBudget) || !budget.Tripped.IsZero():
+	case v.hasRoom(budget.Spent):
+		budget.Spent = v.stillCounted(budget.Spent)
+		budget.Spent[v.windowKey()] = v.Now
+	default:
+		budget.Tripped = v.Now
+	}
+	return budget
+}
+
+// Spend counts a draft against the account's limits, and withholds what they do not allow. It is a change of the
+// account's own record, so that the limits hold across repairs that run at the same time.
+func Spend(before *stored.Account, in Input, draft Draft) (*stored.Account, Draft) {
+	account := stored.Clone(before)
+	draft.out.Resource.Actions = slices.Clone(draft.out.Resource.Actions)
+	in.Limits.Account = *before
+	account.Budget = view{in, draft.state}.charge(draft.out.Resource.Actions)
+	in.Limits.Account = *account
+	applyGuards(draft.state, in, &draft.out, guardBudget)
+	draft.trippedBudget = before.Budget.Tripped.IsZero() && !account.Budget.Tripped.IsZero()
+	if draft.trippedBudget {
+		record := in.newRecord(&account.Common, drift.BudgetSpent, draft.out.Resource)
+		record.Detail = "the limit of " + describeLimit(in.Settings().Budget) +
+			" is reached, so repairs in this account wait for `resume --budget`"
+		page(&account.Common, record)
+		prepareOutbox(&account.Common, in)
+	}
+	return account, draft
+}
+
+// BudgetLeft is how many more of an account's resources may be repaired now without a person's confirmation.
+func BudgetLeft(account *stored.Account, in Input) int {
+	if !account.Budget.Tripped.IsZero() {
+		return 0
+	}
+	return max(in.Settings().Budget.Count-len(in.stillCounted(account.Budget.Spent)), 0)
+}

@@ -1,0 +1,131 @@
+package decide
+
+import (
+	"slices"
+
+	"holdfast/internal/drift"
+	"holdfast/internal/state/stored"
+)
+
+// Attempt is how far a repair or an undo came.
+type Attempt struct {
+	// Record is the journal record, from WithOutcome. It is nil if no plan came to be written.
+	Record *drift.Record
+	// Approved is a repair's latest plan. It is nil if none was decided.
+	Approved *Approved
+}
+
+// Conclude ends a repair or an undo, given the last read: it journals and pages the outcome, and frees the lock.
+func Conclude(before *stored.Resource, in Input, attempt Attempt) (*stored.Resource, Outcome) {
+	state, out := stored.Clone(before), in.outcome()
+	switch {
+	case attempt.Record != nil:
+		out = concludeWrites(state, in, *attempt.Record)
+	case attempt.Approved != nil:
+		out.Resource = attempt.Approved.Resource
+		concludeWithoutWrites(&state.Common, in, *attempt.Approved)
+	}
+	if attempt.Approved != nil {
+		out.recheckBy(attempt.Approved.Recheck)
+	}
+	state.Lock = nil
+	prepareOutbox(&state.Common, in)
+	return state, out
+}
+
+// concludeWithoutWrites is for drift that has gone, or whose repair is held.
+func concludeWithoutWrites(state *stored.Common, in Input, approved Approved) {
+	incident := state.Incident
+	if incident == nil {
+		return
+	}
+	incident.HandedOver = nil
+	if approved.trippedBudget { // the budget's page tells of this resource too
+		markPaged(incident, in, approved.Resource.Findings, approved.page.problems)
+	}
+	approved.page.changeRecord = "" // another run may be delivering it by now
+	pageIfDue(state, in, approved.Outcome)
+}
+
+// concludeWrites sends one page, which tells of the writes and of all that is still wrong.
+func concludeWrites(state *stored.Resource, in Input, record drift.Record) Outcome {
+	out := in.outcome()
+	state.Repaired = in.Now
+	endRepair(state, in, record)
+	switch {
+	case in.Resource.Unread:
+	case in.Resource.IsSettled() && record.Outcome == drift.Verified:
+		forgetMendedCuts(state, in.Resource)
+		closeIncident(&state.Common, in, drift.Verified)
+	default:
+		out = trackResource(state, in)
+	}
+	out.recheckBy(recheckAfterCuts(record.Resource.Actions, in))
+	if incident := state.Incident; incident != nil {
+		incident.HandedOver = nil
+		problems := slices.Concat(out.page.problems, problemsOf(record))
+		if repeatsFailure(incident, in, record, problems) {
+			state.Outbox[indexOf(state.Outbox, record.ID)].Page = false
+		} else {
+			markPaged(incident, in, in.Resource.Findings, problems)
+		}
+	}
+	return out
+}
+
+func problemsOf(record drift.Record) (problems []stored.Problem) {
+	if record.Outcome == drift.Failed {
+		problems = append(problems, problemFailed)
+	}
+	if record.Resource.Actions.HeldBy(drift.HeldByBreaker) {
+		problems = append(problems, problemBreaker)
+	}
+	if record.Resource.Actions.Cuts() {
+		problems = append(problems, problemCut)
+	}
+	return problems
+}
+
+// repeatsFailure reports whether a repair has changed nothing, in a way that on-call was paged about already.
+func repeatsFailure(incident *stored.Incident, in Input, record drift.Record, problems []stored.Problem) bool {
+	plan := record.Resource.Actions
+	return record.Type == drift.Repair && !plan.Has(drift.Verified) && !plan.SurelyCuts() &&
+		!isNews(incident, in.Resource.Findings, problems) && !isReminderDue(incident, in)
+}
+
+// endRepair replaces the notes of a repair under way by its page, and by what later looks need to know of it.
+func endRepair(state *stored.Resource, in Input, record drift.Record) {
+	state.Repairing, state.Cutting = nil, nil
+	countRepair(state, in, record)
+	rememberCuts(state, in, record.Resource.Actions)
+	page(&state.Common, record)
+}
+
+// WithOutcome gives the last step of a repair's or an undo's journal record, judged by the last read.
+func WithOutcome(record drift.Record, read drift.Resource) drift.Record {
+	resource := *record.Resource
+	record.Resource, record.Step, record.Outcome = &resource, record.Step+1, outcomeOf(record, read)
+	resource.Status, resource.Error = read.Status, read.Error
+	if read.IsSettled() && record.Outcome == drift.Verified && record.Type == drift.Repair {
+		resource.Status = drift.Repaired
+	}
+	return record
+}
+
+// outcomeOf overlooks a failed write whose finding has gone all the same.
+func outcomeOf(record drift.Record, read drift.Resource) drift.Outcome {
+	stillMatters := func(a drift.Action) bool {
+		isMendedByIt := func(f drift.Finding) bool { return slices.Contains(a.Findings, f.Key()) }
+		return record.Type == drift.Undo || read.Status == drift.Unknown || slices.ContainsFunc(read.Findings, isMendedByIt)
+	}
+	fellShort := func(a drift.Action) bool { return a.Attempted() && a.Outcome != drift.Verified && stillMatters(a) }
+	switch plan := record.Resource.Actions; {
+	case slices.ContainsFunc(plan, fellShort):
+		return drift.Failed
+	case plan.Has(drift.Verified):
+		return drift.Verified
+	case slices.ContainsFunc(plan, drift.Action.Attempted):
+		return drift.Failed
+	}
+	return drift.Withheld
+}

@@ -1,0 +1,70 @@
+package decide
+
+import (
+	"slices"
+	"time"
+
+	"holdfast/internal/drift"
+	"holdfast/internal/state/stored"
+)
+
+// A guardrail's revoke goes ahead even if a wanted rule whose traffic it carries cannot be added first. This file
+// keeps that from happening where it can, and otherwise remembers the cut, so that a later look adds the rule.
+
+// cutMemory is how long Holdfast tries, whatever the mode, to put back traffic that it had to cut.
+const cutMemory = 24 * time.Hour
+
+// keepWantedTraffic plans again the withheld adds that a guardrail's revoke needs. An add that allows nothing new
+// is safe whatever held it. Any other comes back only if it was waiting for a second look or for the budget.
+func keepWantedTraffic(plan drift.Plan) {
+	for _, revoke := range plan {
+		if !revoke.Guardrail || revoke.Outcome != drift.Planned {
+			continue
+		}
+		for _, need := range revoke.Needs {
+			add := plan.Provider(need)
+			if add != nil && (add.Narrows || slices.Contains(passingHolds, add.Hold)) {
+				add.Outcome, add.Hold, add.Reason, add.Until, add.Guardrail = drift.Planned, "", "", time.Time{}, true
+			}
+		}
+	}
+	plan.WithholdDependents()
+}
+
+var passingHolds = []drift.Hold{"", drift.HeldBySecondLook, drift.HeldByBudget}
+
+// noteCutting comes before the write. If the run is then killed, this note is the only way to tell its cut from
+// a revoke that someone else made.
+func noteCutting(state *stored.Resource, plan drift.Plan, action drift.Action) {
+	if len(plan.WouldCut(action)) > 0 && !slices.Contains(state.Cutting, action.Key()) {
+		state.Cutting = append(state.Cutting, action.Key())
+	}
+}
+
+func rememberCuts(state *stored.Resource, in Input, plan drift.Plan) {
+	for _, action := range plan {
+		for _, wanted := range plan.CutBy(action) {
+			cut := drift.Cut{Wanted: wanted, Revoked: *action.Before.Rule, At: in.Now}
+			state.Cuts = slices.DeleteFunc(state.Cuts, func(earlier drift.Cut) bool {
+				return earlier.Wanted == cut.Wanted && earlier.Revoked.Rule == cut.Revoked.Rule
+			})
+			state.Cuts = append(state.Cuts, cut)
+		}
+	}
+}
+
+// recheckAfterCuts is when to try again to add what the plan has cut, or zero if it has cut nothing.
+func recheckAfterCuts(plan drift.Plan, in Input) time.Time {
+	if !plan.Cuts() {
+		return time.Time{}
+	}
+	return in.Now.Add(in.SecondLook)
+}
+
+// forgetMendedCuts drops each rule once it is back or no longer wanted. If it goes after that, Holdfast did not
+// cut it.
+func forgetMendedCuts(state *stored.Resource, read drift.Resource) {
+	if !read.Unread {
+		state.Cuts = slices.DeleteFunc(state.Cuts, func(c drift.Cut) bool { return !slices.Contains(read.Lacks, c.Wanted) })
+	}
+}

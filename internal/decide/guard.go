@@ -1,0 +1,137 @@
+package decide
+
+import (
+	"slices"
+	"time"
+
+	"holdfast/internal/drift"
+	"holdfast/internal/policy"
+	"holdfast/internal/state/stored"
+)
+
+// A guard says why a planned action must not be written now, or returns nil. It changes nothing.
+type guard func(view, drift.Action) *hold
+
+// guards run in this order, and the first hold stands. guardBudget follows them in a pass of its own, so that
+// only what they let through counts against the budget.
+var guards = []guard{
+	guardMode, guardReadOnly, guardState, guardPause, guardUndo, guardConsent, guardGrace, guardBreaker, guardSecondLook,
+}
+
+// view is what a guard may look at.
+type view struct {
+	Input
+	state *stored.Resource
+}
+
+// sighting is the incident's memory of the finding that the action mends.
+func (v view) sighting(a drift.Action) stored.Sighting {
+	if v.state.Incident == nil {
+		return stored.Sighting{}
+	}
+	return v.state.Incident.Seen[a.Findings[0]]
+}
+
+// hold is a guard's answer.
+type hold struct {
+	by drift.Hold
+	// reason is shown in alerts and reports. It is a sentence without its capital and its full stop.
+	reason string
+	// until is when the hold ends by itself, and is zero if it does not.
+	until time.Time
+	// recheck asks for a look at that time. Without it the next audit finds that the hold has ended.
+	recheck bool
+	// quiet keeps the finding from paging during the hold. Otherwise it pages once, with the reason.
+	quiet bool
+	// problem pages once in the incident, even if the finding has paged already.
+	problem stored.Problem
+	// trip is remembered, so that the hold outlasts what caused it.
+	trip *stored.Trip
+}
+
+func firstHold(v view, a drift.Action, guards ...guard) *hold {
+	for _, guard := range guards {
+		if h := guard(v, a); h != nil {
+			return h
+		}
+	}
+	return nil
+}
+
+// applyGuards withholds each planned action that a guard holds, and does what the hold asks for.
+func applyGuards(state *stored.Resource, in Input, out *Outcome, guards ...guard) {
+	in.Resource = out.Resource // which names the actor
+	for i, action := range out.Resource.Actions {
+		if action.Outcome != drift.Planned {
+			continue
+		}
+		h := firstHold(view{in, state}, action, guards...)
+		if h == nil {
+			continue
+		}
+		out.Resource.Actions[i].Withhold(h.by, h.reason, h.until)
+		if h.recheck {
+			out.recheckBy(h.until)
+		}
+		if h.quiet {
+			out.page.quiet = append(slices.Clip(out.page.quiet), action.Findings[0])
+		}
+		if h.problem != "" {
+			out.page.add(h.problem)
+		}
+		if h.trip != nil {
+			state.Trips = append(state.Trips, *h.trip)
+		}
+	}
+}
+
+func modeAllows(a drift.Action) bool {
+	return a.Mode == policy.Enforce || a.Mode == policy.Revoke && a.Narrows
+}
+
+func guardMode(_ view, a drift.Action) *hold {
+	switch {
+	case modeAllows(a):
+		return nil
+	case a.Mode == policy.Revoke:
+		return &hold{by: drift.HeldByMode, reason: "the mode is revoke, which restores nothing"}
+	}
+	return &hold{by: drift.HeldByMode, reason: "the mode is alert"}
+}
+
+func guardReadOnly(v view, _ drift.Action) *hold {
+	if !v.ReadOnly {
+		return nil
+	}
+	return &hold{by: drift.HeldByReadOnly, reason: "this installation only alerts"}
+}
+
+func guardState(v view, _ drift.Action) *hold {
+	if v.Limits.Err == nil {
+		return nil
+	}
+	reason := "state cannot be used, so pauses and limits are not known: " + v.Limits.Err.Error()
+	return &hold{by: drift.HeldByState, reason: reason}
+}
+
+func guardConsent(v view, a drift.Action) *hold {
+	if v.Confirmed == nil || v.Recreated || slices.Contains(v.Confirmed, a.Findings[0]) {
+		return nil
+	}
+	return &hold{by: drift.HeldByConsent, reason: "it was not in the plan that was confirmed"}
+}
+
+// guardSecondLook keeps Holdfast from acting on a read that may trail a write.
+func guardSecondLook(v view, a drift.Action) *hold {
+	sighting, cause := v.sighting(a), "no event caused it"
+	if a.Unseen && v.LooksTwice && v.Cause.Direct() && !v.hasWaitedSince(sighting.First) {
+		cause = "what it refers to may be too new to be read"
+	} else if a.Guardrail || sighting.Confirmed {
+		return nil
+	}
+	// Each look asks for the recheck, since the one that first saw the finding may have been the last of its chain.
+	return &hold{
+		by: drift.HeldBySecondLook, reason: cause + ", so it waits for a second look",
+		until: v.Now.Add(v.SecondLook), recheck: true, quiet: !v.OverBudget && sighting.Finding.Type != drift.Violation,
+	}
+}

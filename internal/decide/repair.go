@@ -1,0 +1,94 @@
+package decide
+
+import (
+	"slices"
+	"time"
+
+	"holdfast/internal/drift"
+	"holdfast/internal/state/stored"
+)
+
+// One round of a repair is Propose, Spend, Approve, Begin, and BeforeWrite for each action. Conclude follows the
+// last round. Each step takes what the one before it returns.
+
+// Draft is a plan that has passed every guard but the budget.
+type Draft struct {
+	state         *stored.Resource
+	out           Outcome
+	trippedBudget bool
+}
+
+// Propose takes a fresh read of a locked resource through the guards. In the first round, a repair that the record
+// shows as under way is that of a run which was killed.
+func Propose(before *stored.Resource, in Input, isFirstRound bool) (*stored.Resource, Draft) {
+	state := stored.Clone(before)
+	forgetEnded(state, in)
+	var recheck time.Time
+	if isFirstRound {
+		recheck = finishInterrupted(state, in)
+	}
+	out := trackResource(state, in)
+	out.recheckBy(recheck)
+	applyGuards(state, in, &out, guards...)
+	out.Resource.Actions.WithholdDependents()
+	return state, Draft{state: state, out: out}
+}
+
+// HasPlan reports whether the guards have left anything to count against the budget.
+func (d Draft) HasPlan() bool { return d.out.Resource.Actions.Has(drift.Planned) }
+
+// Approved is a plan whose planned actions may be written.
+type Approved struct {
+	Outcome
+	// Record is the journal record that would tell of the repair.
+	Record        drift.Record
+	trippedBudget bool
+}
+
+// Approve ends the decision. If in.Limits.Err says that the spending was not saved, it withholds everything.
+func Approve(draft Draft, in Input) Approved {
+	out := draft.out
+	out.Resource.Actions = slices.Clone(out.Resource.Actions)
+	applyGuards(draft.state, in, &out, guardState)
+	keepWantedTraffic(out.Resource.Actions)
+	record := in.writeRecord(draft.state, drift.Repair, out.Resource)
+	return Approved{Outcome: out, Record: record, trippedBudget: draft.trippedBudget}
+}
+
+// writeRecord is the journal record of a repair or an undo, before any action is in it.
+func (in Input) writeRecord(state *stored.Resource, recordType drift.RecordType, resource drift.Resource) drift.Record {
+	record := in.newRecord(&state.Common, recordType, resource)
+	record.Before, record.Outcome = new(resource.Live), drift.Planned
+	record.Resource.Record, record.Resource.Actions = record.ID, nil
+	if in.Cause.Trigger == drift.ByCommand {
+		record.Actor = in.Cause.Actor
+	}
+	return record
+}
+
+// Begin keeps the journal record with the resource, so that a later run can finish it if this one is killed.
+func Begin(before *stored.Resource, record drift.Record) *stored.Resource {
+	state := stored.Clone(before)
+	state.Repairing = &record
+	return state
+}
+
+// BeforeWrite is asked on fresh records right before each write of a repair, so that a pause or a lease holds from
+// the next write on. It gives the action back as planned or as withheld.
+func BeforeWrite(before *stored.Resource, in Input, plan drift.Plan, action drift.Action) (*stored.Resource, drift.Action) {
+	state := stored.Clone(before)
+	noteCutting(state, plan, action)
+	return state, guarded(view{in, state}, action, guardPause, guardLease)
+}
+
+// WithheldForState is the action when state can no longer be read or written.
+func WithheldForState(action drift.Action, cause error) drift.Action {
+	return guarded(view{Input: Input{Limits: Limits{Err: cause}}}, action, guardState)
+}
+
+func guarded(v view, action drift.Action, guards ...guard) drift.Action {
+	if h := firstHold(v, action, guards...); h != nil {
+		action.Withhold(h.by, h.reason, h.until)
+	}
+	return action
+}

@@ -1,0 +1,84 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"holdfast/internal/decide"
+	"holdfast/internal/drift"
+	"holdfast/internal/policy"
+	"holdfast/internal/state"
+	"holdfast/internal/state/stored"
+)
+
+// changeRecord makes a decision that needs no read of AWS. The request's policy may be nil.
+func changeRecord[R stored.Record](
+	ctx context.Context, e *Engine, request Request, decision func(R, decide.Input) (R, *drift.Record),
+) Result {
+	r := e.begin(Request{Policy: request.Policy, Cause: request.Cause})
+	var done *drift.Record
+	saved, err := state.Change(ctx, e.State, request.Target, func(record R) (R, error) {
+		// After a lost reply this finds its own write. Deciding again would let one resume lift two pauses.
+		isOwn := func(notice stored.Notice) bool { return notice.Claim.IsOwnedBy(r.facts.ID) }
+		if !slices.ContainsFunc(record.Shared().Outbox, isOwn) {
+			record, done = decision(record, r.input(drift.Resource{}, decide.Limits{}))
+		}
+		return record, nil
+	})
+	if err != nil {
+		return Result{Err: err}
+	}
+	r.journalOutbox(ctx, saved.Record)
+	r.result.Done = done
+	return r.result
+}
+
+func byCommand(by *drift.Actor) drift.Cause {
+	return drift.Cause{Trigger: drift.ByCommand, Look: 1, Actor: by}
+}
+
+// Pause stops repairs in a scope. It needs no policy. A duration of zero means until it is lifted.
+func (e *Engine) Pause(
+	ctx context.Context, scope drift.Target, by *drift.Actor, reason string, duration time.Duration, entriesOnly bool,
+) Result {
+	request := Request{Target: scope, Cause: byCommand(by)}
+	return changeRecord(ctx, e, request, func(record stored.Record, in decide.Input) (stored.Record, *drift.Record) {
+		pause := drift.Pause{EntriesOnly: entriesOnly, By: by.String(), Reason: reason, Since: in.Now}
+		if duration > 0 {
+			pause.Until = in.Now.Add(duration)
+		}
+		return decide.Pause(record, in, pause)
+	})
+}
+
+// Lift says what a resume is for.
+type Lift = decide.Lift
+
+// What a resume can lift.
+const (
+	LiftHolds        = decide.LiftHolds
+	LiftEntriesPause = decide.LiftEntriesPause
+	LiftBudget       = decide.LiftBudget
+)
+
+// Resume lifts exactly what is named, in exactly one scope.
+func (e *Engine) Resume(ctx context.Context, scope drift.Target, by *drift.Actor, lift Lift) Result {
+	request := Request{Target: scope, Cause: byCommand(by)}
+	return changeRecord(ctx, e, request, func(record stored.Record, in decide.Input) (stored.Record, *drift.Record) {
+		return decide.Resume(record, in, lift)
+	})
+}
+
+// Allow grants a lease on a resource, whether or not its rules exist yet. It never writes to AWS's resources.
+func (e *Engine) Allow(
+	ctx context.Context, target drift.Target, current *policy.Policy, by *drift.Actor, lease drift.Lease, duration time.Duration,
+) Result {
+	if err := decide.CheckLease(duration, current); err != nil {
+		return Result{Err: err}
+	}
+	request := Request{Target: target, Policy: current, Cause: byCommand(by)}
+	return changeRecord(ctx, e, request, func(record *stored.Resource, in decide.Input) (*stored.Resource, *drift.Record) {
+		return decide.Allow(record, in, lease, duration)
+	})
+}

@@ -1,0 +1,48 @@
+package engine
+
+import (
+	"context"
+	"errors"
+
+	"holdfast/internal/decide"
+	"holdfast/internal/drift"
+	"holdfast/internal/policy"
+	"holdfast/internal/state/stored"
+)
+
+// Remind gives the reminders of a scope's pauses that are due, and its unsent alerts.
+func (e *Engine) Remind(ctx context.Context, scope drift.Target, cause drift.Cause) Result {
+	request := Request{Target: scope, Cause: cause}
+	return changeRecord(ctx, e, request, func(record stored.Record, in decide.Input) (stored.Record, *drift.Record) {
+		return decide.Remind(record, in), nil
+	})
+}
+
+// RemindAll is Remind for every scope. It stands in for the audits while the policy is broken.
+func (e *Engine) RemindAll(ctx context.Context, cause drift.Cause) (all Result) {
+	keys, err := e.State.Keys(ctx, drift.Target{})
+	all.Err = err
+	for _, key := range keys {
+		document, err := e.State.LoadKey(ctx, key)
+		all.Err = errors.Join(all.Err, err)
+		if record := document.Record.Shared(); len(record.Pauses)+len(record.Outbox) > 0 {
+			result := e.Remind(ctx, record.Scope, cause)
+			all.Notices, all.Err = append(all.Notices, result.Notices...), errors.Join(all.Err, result.Err)
+		}
+	}
+	return all
+}
+
+// NotePolicy pages once for a policy that cannot be used, which broken says, and once more when it can again.
+// It also does what Remind would do for the global record.
+func (e *Engine) NotePolicy(ctx context.Context, cause drift.Cause, current *policy.Policy, broken error) Result {
+	request := Request{Policy: current, Cause: cause}
+	result := changeRecord(ctx, e, request, func(record *stored.Global, in decide.Input) (*stored.Global, *drift.Record) {
+		return decide.NotePolicy(record, in, broken), nil
+	})
+	if broken != nil && result.Err != nil && len(result.Notices) == 0 {
+		unsaved := drift.Record{Type: drift.PolicyBroken, Time: e.Clock.Now(), Detail: broken.Error()}
+		result.Notices = []Notice{{Page: true, Record: unsaved}}
+	}
+	return result
+}

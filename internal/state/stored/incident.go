@@ -1,0 +1,61 @@
+package stored
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"holdfast/internal/drift"
+)
+
+// Incident is drift, or doubt, from when it is first seen until none is left.
+type Incident struct {
+	ID    string       `json:"id"`
+	Since time.Time    `json:"since"`
+	Name  string       `json:"name,omitempty"`
+	Owner string       `json:"owner,omitempty"`
+	Actor *drift.Actor `json:"actor,omitempty"`
+	// Seen is keyed by drift.Finding.Key.
+	Seen map[string]Sighting `json:"seen,omitempty"`
+	// Paged is when on-call was last paged about it.
+	Paged time.Time `json:"paged,omitzero"`
+	// Shrunk means that a finding which on-call was paged about has gone since.
+	Shrunk bool `json:"shrunk,omitempty"`
+	// Problems lists what on-call has been paged about beside the findings.
+	Problems []Problem `json:"troubles,omitempty"`
+	// HandedOver is when detect asked remediate for a repair that has not ended yet.
+	HandedOver *Look `json:"handed,omitempty"`
+}
+
+func (i *Incident) clone() *Incident {
+	if i == nil {
+		return nil
+	}
+	copied := *i
+	copied.Seen, copied.Problems = maps.Clone(i.Seen), slices.Clone(i.Problems)
+	return &copied
+}
+
+// Problem is something about an incident, other than a finding, that pages once.
+type Problem string
+
+// Sighting is one finding of an incident.
+type Sighting struct {
+	Finding drift.Finding `json:"finding"`
+	First   Look          `json:"first"`
+	// Confirmed means that the finding need not wait for a second look.
+	Confirmed bool `json:"confirmed,omitempty"`
+	// NewViolation means that its revoke draws on the guardrails' allowance, and not on the budget.
+	NewViolation bool `json:"follows_event,omitempty"`
+	// Grace is when a pipeline's time to finish ends.
+	Grace time.Time `json:"grace,omitzero"`
+	// Paged is the fingerprint that the finding had in the last page about it.
+	Paged string `json:"paged,omitempty"`
+}
+
+// Look is one reading of a resource. An event or an audit gets several, which are numbered from 1.
+type Look struct {
+	At      time.Time `json:"at"`
+	EventID string    `json:"event_id,omitempty"`
+	Number  int       `json:"look,omitempty"`
+}

@@ -1,0 +1,36 @@
+package stored
+
+import (
+	"time"
+
+	"holdfast/internal/drift"
+)
+
+// Region is the record of one kind's resources in an account and region.
+type Region struct {
+	Common
+	Audit *Audit     `json:"audit,omitempty"`
+	Tags  *TagMemory `json:"tags,omitempty"`
+}
+
+// clone shares Audit and Tags, which are only ever replaced.
+func (r *Region) clone() Record {
+	copied := *r
+	copied.Common = r.cloneCommon()
+	return &copied
+}
+
+// Audit is the latest audits of a region.
+type Audit struct {
+	Complete time.Time     `json:"complete,omitzero"`
+	Summary  drift.Summary `json:"summary"`
+	// Error is why the latest try, if later than Complete, failed.
+	Error string `json:"error,omitempty"`
+}
+
+// TagMemory holds each group's values of the tags that the policy matches on. An event does not carry a tag's
+// old value, so this is the only way to tell what a tag change did.
+type TagMemory struct {
+	Keys   []string                     `json:"keys"`
+	Groups map[string]map[string]string `json:"groups"`
+}
