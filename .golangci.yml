@@ -23,6 +23,7 @@ linters:
     - gocognit
     - gocritic
     - intrange
+    - lll
     - makezero
     - modernize
     - nilnesserr
@@ -39,6 +40,7 @@ linters:
   settings:
     funlen: {lines: 60, statements: 40}
     gocognit: {min-complexity: 25}
+    lll: {line-length: 125}
     nolintlint: {require-explanation: true, require-specific: true}
 
     # scripts/check-links.sh follows the same rules through indirect imports.
@@ -83,5 +85,7 @@ linters:
     rules:
       - linters: [forbidigo]
         path-except: ^internal/(ruleset|policy|event|drift|kinds|decide|state/stored|engine)/
-      - linters: [forbidigo, funlen, gocognit]
+      - linters: [lll]
+        path-except: ^internal/(decide|engine|kinds|state/stored)/
+      - linters: [forbidigo, lll, funlen, gocognit]
         path: _test\.go$

@@ -38,7 +38,7 @@ func TestAnUnknownKindIsAnErrorAndReachesNoService(t *testing.T) {
 	equal(t, "failures", inspect(t, c, target), []string{`this release knows no resource kind "bucket"`})
 
 	kind, resource := c.KindOf(target), drift.At(target)
-	if _, err := kind.Stances(t.Context(), drift.Inquiry{Target: target}, nil); err == nil {
+	if _, err := kind.Judge(t.Context(), drift.Inquiry{Target: target}, nil); err == nil {
 		t.Error("an undo could go ahead")
 	}
 	resource.Actions = drift.Plan{drift.NewAction(nil, &drift.Item{Role: "web"})}

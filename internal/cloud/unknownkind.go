@@ -21,8 +21,8 @@ func (UnknownKind) Arrange(plan drift.Plan, _ bool) drift.Plan { return plan }
 // Apply attempts no action.
 func (UnknownKind) Apply(context.Context, drift.Resource, drift.Gate) {}
 
-// Stances fails, so that an undo does not go ahead.
-func (UnknownKind) Stances(_ context.Context, inquiry drift.Inquiry, _ []*drift.Item) ([]drift.Stance, error) {
+// Judge fails, so that an undo does not go ahead.
+func (UnknownKind) Judge(_ context.Context, inquiry drift.Inquiry, _ []*drift.Item) (drift.Judgements, error) {
 	return nil, kinds.UnknownError{Name: inquiry.Kind}
 }
 

@@ -124,7 +124,7 @@ func guardConsent(v view, a drift.Action) *hold {
 // guardSecondLook keeps Holdfast from acting on a read that may trail a write.
 func guardSecondLook(v view, a drift.Action) *hold {
 	sighting, cause := v.sighting(a), "no event caused it"
-	if a.Unseen && v.LooksTwice && v.Cause.Direct() && !v.hasWaitedSince(sighting.First) {
+	if a.PeerNotListed && v.LooksTwice && v.Cause.Direct() && !v.hasWaitedSince(sighting.First) {
 		cause = "what it refers to may be too new to be read"
 	} else if a.Guardrail || sighting.Confirmed {
 		return nil

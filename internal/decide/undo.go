@@ -15,7 +15,7 @@ import (
 // ErrNothingToUndo means that the resource is already as it was before the repair.
 var ErrNothingToUndo = errors.New("there is nothing to undo")
 
-// Undo is the reversal of one repair. Its steps are Reverse, Judge, Hold, and BeforeWrite for each action.
+// Undo is the reversal of one repair. Its steps are Reverse, Guard, Hold, and BeforeWrite for each action.
 type Undo struct {
 	Repair drift.Record
 	// Lease is how long the undo stands. Zero holds the entry with no end, and refuses rules that the policy denies.
@@ -66,13 +66,13 @@ type UndoPlan struct {
 	denied []ruleset.Permission
 }
 
-// Judge applies the current policy, which the verdicts on the plan's items stand for, and the resource's holds.
-func (u Undo) Judge(state *stored.Resource, in Input, reversed drift.Plan, verdicts map[*drift.Item]drift.Stance) (UndoPlan, error) {
+// Guard applies the current policy, as its judgements of the items, and the resource's holds.
+func (u Undo) Guard(state *stored.Resource, in Input, reversed drift.Plan, judgements drift.Judgements) (UndoPlan, error) {
 	plan := UndoPlan{Actions: slices.Clone(reversed)}
 	for i := range plan.Actions {
 		action := &plan.Actions[i]
-		deniedBy := strings.Join(verdicts[action.After].DeniedBy, ", ")
-		stays := u.keepsWanted(in) && verdicts[action.Before].Wanted
+		deniedBy := strings.Join(judgements[action.After].DeniedBy, ", ")
+		stays := u.keepsWanted(in) && judgements[action.Before].Wanted
 		if stays && action.Type == drift.Modify { // the rule that it replaced comes back beside it
 			*action, stays = drift.NewAction(nil, action.After), false
 		}
@@ -92,7 +92,7 @@ func (u Undo) Judge(state *stored.Resource, in Input, reversed drift.Plan, verdi
 	}
 	for i, action := range plan.Actions {
 		if action.Outcome == drift.Planned {
-			plan.Actions[i] = u.BeforeWrite(state, in, action)
+			_, plan.Actions[i] = u.BeforeWrite(state, in, plan.Actions, action)
 		}
 		if plan.Actions[i].Hold == drift.HeldByPause {
 			return plan, fmt.Errorf("%s; `resume` it first", plan.Actions[i].Reason)
@@ -144,13 +144,15 @@ func (u Undo) undone(earlier *stored.Undone, in Input) *stored.Undone {
 // BeforeWrite gives the action back as planned or as withheld. An undo goes through the wider pauses, since a bad
 // policy is cleaned up under one, but not through the resource's own. A lease on a rule that the undo puts back is
 // there to help it, and does not hold it.
-func (u Undo) BeforeWrite(state *stored.Resource, in Input, action drift.Action) drift.Action {
+func (u Undo) BeforeWrite(
+	state *stored.Resource, in Input, _ drift.Plan, action drift.Action,
+) (*stored.Resource, drift.Action) {
 	otherLeases := slices.DeleteFunc(slices.Clone(state.Leases), func(lease drift.Lease) bool {
 		return slices.ContainsFunc(u.Repair.Resource.Actions, func(done drift.Action) bool {
 			return leaseHold([]drift.Lease{lease}, in.Now, done) != nil
 		})
 	})
-	return guarded(view{in, state}, action,
+	return state, guarded(view{in, state}, action,
 		func(view, drift.Action) *hold { return pauseHold([]stored.Common{state.Common}, in.Now, true) },
 		func(_ view, a drift.Action) *hold { return leaseHold(otherLeases, in.Now, a) })
 }

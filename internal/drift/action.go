@@ -103,8 +103,9 @@ type Action struct {
 	Mode policy.Mode `json:"-"`
 	// Narrows means that the action allows nothing that the resource does not already allow.
 	Narrows bool `json:"-"`
-	// Unseen means that the verdict rests on a read that lacks something which may only just have been made.
-	Unseen bool `json:"-"`
+	// PeerNotListed means that the verdict rests on a listing which lacks the rule's peer group, as a listing
+	// does for a moment after the group is made.
+	PeerNotListed bool `json:"-"`
 	// AnyDescription means that the policy gives the added rule no description.
 	AnyDescription bool `json:"-"`
 	// Err is why the write failed.
@@ -143,8 +144,8 @@ func typeOf(before, after *Item) ActionType {
 // Key is the same for the same change.
 func (a Action) Key() string { return a.Before.String() + " -> " + a.After.String() }
 
-// BreakerKeys gives the keys under which the breaker counts the action. Each wrong role is an edit of its own. A tag's
-// values count together, since a controller may write a new one each time.
+// BreakerKeys gives the keys under which the breaker counts the action. Each wrong role is counted apart.
+// All the values of a tag count together, since a controller may write a new one each time.
 func (a Action) BreakerKeys() []string {
 	if a.Before != nil && a.Before.Role != "" {
 		return []string{a.Before.String()}

@@ -104,8 +104,11 @@ func (c Contents) Awaits(action Action) bool {
 	return c.Exists && (action.Type == Describe || !c.Holds(action.After))
 }
 
-// Stance is what a policy thinks of an item on one resource.
-type Stance struct {
+// Judgements holds what a policy says of some items on one resource.
+type Judgements map[*Item]Judgement
+
+// Judgement is what a policy says of one item. The zero value means that it neither denies nor wants it.
+type Judgement struct {
 	// DeniedBy names the revoking guardrails that deny it.
 	DeniedBy []string
 	Wanted   bool

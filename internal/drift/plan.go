@@ -127,6 +127,7 @@ func (p Plan) Merge(later Plan) Plan {
 	return append(kept, added...)
 }
 
+// outweighs reports whether the record must keep this action rather than a later try at the same item.
 func (a Action) outweighs(later Action) bool {
 	if a.Made() {
 		return a.Key() == later.Key()

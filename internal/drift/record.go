@@ -20,7 +20,7 @@ const (
 	// DriftStands is open drift that pages after a wait, or because its repair is held or overdue.
 	DriftStands RecordType = "drift_stands"
 	DriftClosed RecordType = "drift_closed"
-	// Reminder recalls open drift, a pause or a broken policy.
+	// Reminder pages again for open drift, a pause or a broken policy.
 	Reminder RecordType = "reminder"
 	Repair   RecordType = "repair"
 	Undo     RecordType = "undo"
@@ -59,7 +59,7 @@ type Record struct {
 	Outcome Outcome `json:"outcome,omitempty"`
 	// Undoes is the ID of the repair that an undo reverses.
 	Undoes string `json:"undoes,omitempty"`
-	// Pauses are those begun, recalled or lifted.
+	// Pauses are those that began, were lifted, or that a reminder is about.
 	Pauses []Pause `json:"pauses,omitempty"`
 	Lease  *Lease  `json:"lease,omitempty"`
 	// Detail is what the fields do not say, as a sentence without its full stop.
@@ -83,7 +83,8 @@ type Pause struct {
 	Reason      string    `json:"reason"`
 	Since       time.Time `json:"since"`
 	Until       time.Time `json:"until,omitzero"` // zero means until it is lifted
-	Reminded    time.Time `json:"recalled,omitzero"`
+	// Reminded is when the last reminder of it went out.
+	Reminded time.Time `json:"recalled,omitzero"`
 }
 
 // Active reports whether the pause holds at a time.

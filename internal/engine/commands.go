@@ -72,7 +72,8 @@ func (e *Engine) Resume(ctx context.Context, scope drift.Target, by *drift.Actor
 
 // Allow grants a lease on a resource, whether or not its rules exist yet. It never writes to AWS's resources.
 func (e *Engine) Allow(
-	ctx context.Context, target drift.Target, current *policy.Policy, by *drift.Actor, lease drift.Lease, duration time.Duration,
+	ctx context.Context, target drift.Target, current *policy.Policy, by *drift.Actor,
+	lease drift.Lease, duration time.Duration,
 ) Result {
 	if err := decide.CheckLease(duration, current); err != nil {
 		return Result{Err: err}

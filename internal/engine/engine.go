@@ -23,8 +23,8 @@ type Kind interface {
 	Arrange(plan drift.Plan, mayPair bool) drift.Plan
 	// Apply writes the resource's planned actions, asking the gate before each, and notes their outcomes.
 	Apply(ctx context.Context, resource drift.Resource, gate drift.Gate)
-	// Stances says what the policy thinks of items that an undo would put back or take away.
-	Stances(ctx context.Context, inquiry drift.Inquiry, items []*drift.Item) ([]drift.Stance, error)
+	// Judge says whether the policy denies or wants the items that an undo would put back or take away.
+	Judge(ctx context.Context, inquiry drift.Inquiry, items []*drift.Item) (drift.Judgements, error)
 	// Attached says what uses the resource, or errors.ErrUnsupported.
 	Attached(ctx context.Context, target drift.Target) (*drift.Attached, error)
 }

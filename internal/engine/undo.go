@@ -84,16 +84,11 @@ func (u *undoRun) plan(ctx context.Context) (decide.UndoPlan, error) {
 	if err != nil {
 		return decide.UndoPlan{}, err
 	}
-	items := reversed.Items()
-	stances, err := u.kind.Stances(ctx, u.lockedInquiry(), items)
+	judgements, err := u.kind.Judge(ctx, u.lockedInquiry(), reversed.Items())
 	if err != nil {
 		return decide.UndoPlan{}, err
 	}
-	verdicts := map[*drift.Item]drift.Stance{}
-	for i, item := range items {
-		verdicts[item] = stances[i]
-	}
-	plan, err := u.undo.Judge(u.document.Record, u.input(u.live, decide.Limits{}), reversed, verdicts)
+	plan, err := u.undo.Guard(u.document.Record, u.input(u.live, decide.Limits{}), reversed, judgements)
 	if err == nil {
 		u.planned.Actions = u.kind.Arrange(plan.Actions, false)
 	}
@@ -110,7 +105,5 @@ func (u *undoRun) apply(ctx context.Context, plan decide.UndoPlan) {
 		return
 	}
 	u.record = &journalRecord
-	u.write(ctx, u.planned, func(record *stored.Resource, in decide.Input, _ drift.Plan, action drift.Action) (*stored.Resource, drift.Action) {
-		return record, u.undo.BeforeWrite(record, in, action)
-	})
+	u.write(ctx, u.planned, u.undo.BeforeWrite)
 }

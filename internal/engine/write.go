@@ -50,7 +50,8 @@ func (w *lockedRun) lock(ctx context.Context) error {
 
 // save makes a decision on the locked record, and keeps the lock alive. A failure stops all further writes.
 func (w *lockedRun) save(
-	ctx context.Context, resource drift.Resource, limits decide.Limits, decision func(*stored.Resource, decide.Input) *stored.Resource,
+	ctx context.Context, resource drift.Resource, limits decide.Limits,
+	decision func(*stored.Resource, decide.Input) *stored.Resource,
 ) error {
 	saved, err := state.Change(ctx, w.State, w.Target, func(record *stored.Resource) (*stored.Resource, error) {
 		in := w.input(resource, limits)

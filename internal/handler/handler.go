@@ -83,7 +83,7 @@ func (h *Handler) deliver(ctx context.Context, body []byte) (drift.Report, error
 	}
 	j := &job{Handler: h, Event: in, log: h.Log.With("event_id", in.Cause.EventID, "trigger", in.Cause.Trigger, "look", in.Cause.Look)}
 	j.run(ctx)
-	j.stepAside(ctx)
+	j.retryByLaterLook(ctx)
 	j.metrics.log(ctx, h.Log, h.Name, h.Engine.Clock.Now())
 	var version string
 	if j.policy != nil {

@@ -107,7 +107,7 @@ func (j *job) look(ctx context.Context, target drift.Target) {
 		again = decide.Earliest(again, j.Engine.Clock.Now().Add(j.Engine.SecondLook))
 	}
 	for _, resource := range result.Resources {
-		j.retryIfUnseen(resource)
+		j.retryIfNotFound(resource)
 		if resource.Actions.Has(drift.Planned) && j.Repairs {
 			repaired := j.repair(ctx, request, &resource)
 			again = decide.Earliest(again, repaired)
@@ -137,9 +137,10 @@ func (j *job) repair(ctx context.Context, request engine.Request, resource *drif
 	return result.Recheck
 }
 
-// stepAside trades a failed repair message for a later look. SQS would hold it, and every later repair of the
-// resource behind it, for the queue's whole visibility timeout. The last look fails, and so is dead-lettered.
-func (j *job) stepAside(ctx context.Context) {
+// retryByLaterLook acknowledges a repair message that failed, and queues a later look instead. Otherwise SQS would
+// block that resource's repairs for the queue's whole visibility timeout. The last look is left to fail, so that it
+// reaches the dead-letter queue.
+func (j *job) retryByLaterLook(ctx context.Context) {
 	if len(j.errs) == 0 || !j.Repairs || !j.Queued || j.Queues.Work == "" || j.Cause.Look >= maxLooks {
 		return
 	}
@@ -153,8 +154,8 @@ func (j *job) stepAside(ctx context.Context) {
 // three minutes on, so that one which was deleted after its edit makes no dead letter.
 const propagation = 2 * time.Minute
 
-// retryIfUnseen fails the invocation where an event did not lead to a verdict and nothing else would look again.
-func (j *job) retryIfUnseen(resource drift.Resource) {
+// retryIfNotFound fails the invocation where an event did not lead to a verdict and nothing else would look again.
+func (j *job) retryIfNotFound(resource drift.Resource) {
 	if j.Cause.Trigger != drift.ByEvent || j.Cause.Actor == nil {
 		return
 	}

@@ -150,12 +150,13 @@ func (Kind) Attached(context.Context, drift.Target) (*drift.Attached, error) {
 	return nil, errors.ErrUnsupported
 }
 
-// Stances says which items the policy wants. No guardrail denies a role.
-func (Kind) Stances(_ context.Context, inquiry drift.Inquiry, items []*drift.Item) ([]drift.Stance, error) {
+// Judge says which items the policy wants. No guardrail denies a role.
+func (Kind) Judge(_ context.Context, inquiry drift.Inquiry, items []*drift.Item) (drift.Judgements, error) {
 	entries := inquiry.Policy.ProfileEntriesFor(inquiry.Account, inquiry.Key)
-	stances := make([]drift.Stance, len(items))
-	for i, item := range items {
-		stances[i].Wanted = slices.ContainsFunc(entries, func(entry *policy.ProfileEntry) bool { return strings.EqualFold(entry.Role, item.Role) })
+	judgements := drift.Judgements{}
+	for _, item := range items {
+		wantsIt := func(entry *policy.ProfileEntry) bool { return strings.EqualFold(entry.Role, item.Role) }
+		judgements[item] = drift.Judgement{Wanted: slices.ContainsFunc(entries, wantsIt)}
 	}
-	return stances, nil
+	return judgements, nil
 }

@@ -17,7 +17,7 @@ func (k Kind) Apply(ctx context.Context, resource drift.Resource, gate drift.Gat
 		cutsTraffic := run.plan.Unmet(action, drift.Action.Made) != nil
 		run.send(ctx, action)
 		if action.Made() && (action.Type == drift.Revoke || action.Type == drift.Modify) {
-			run.reviveAdds(action, cutsTraffic)
+			run.retryAddsAfter(action, cutsTraffic)
 		}
 	}
 	for i := range run.plan {
@@ -34,32 +34,32 @@ type application struct {
 	again map[*drift.Action]bool
 }
 
-// next is the first action whose needs are met. When none is left, a guardrail's goes without them.
-// Adds that have stood back for a slot come last.
+// next is the first action whose needs are met. When none is left, a guardrail's action goes ahead
+// without its needs. Adds that have left their slot to a more urgent one come last.
 func (a application) next() *drift.Action {
 	var forced, last *drift.Action
 	for i := range a.plan {
 		switch action := &a.plan[i]; {
 		case action.Outcome != drift.Planned && !a.again[action]:
-		case a.standsBack(action):
+		case a.yieldsSlot(action):
 			last = cmp.Or(last, action)
 		case a.plan.Unmet(action, drift.Action.Made) == nil:
 			return action
-		case action.Guardrail && a.plan.Unmet(action, hasHadItsChance) == nil:
+		case action.Guardrail && a.plan.Unmet(action, willNotBeRetried) == nil:
 			forced = cmp.Or(forced, action)
 		}
 	}
 	return cmp.Or(forced, last)
 }
 
-// hasHadItsChance is false for a guardrail's modify that did not go through: the engine plans once more without
+// willNotBeRetried is false for a guardrail's modify that did not go through: the engine plans once more without
 // pairing, and the plain add may work.
-func hasHadItsChance(provider drift.Action) bool {
+func willNotBeRetried(provider drift.Action) bool {
 	return provider.Type != drift.Modify || !provider.Guardrail || provider.Made()
 }
 
-// standsBack reports whether an add would take a slot from one that a removal waits for.
-func (a application) standsBack(add *drift.Action) bool {
+// yieldsSlot reports whether an add would take a slot from one that a removal waits for.
+func (a application) yieldsSlot(add *drift.Action) bool {
 	return add.Type == drift.Authorize && slices.ContainsFunc(a.plan, func(other drift.Action) bool {
 		return metQuota(other) && other.After.Rule.Direction == add.After.Rule.Direction && a.isAwaited(other)
 	}) && !a.isAwaited(*add)
@@ -87,9 +87,9 @@ func (a application) send(ctx context.Context, action *drift.Action) {
 	}
 }
 
-// reviveAdds follows a removal. Each slot that is freed goes at once to an add that met the quota, so no
-// more are freed than needed before it. Traffic that a guardrail's revoke had to cut gets one more try too.
-func (a application) reviveAdds(removal *drift.Action, cutTraffic bool) {
+// retryAddsAfter gives failed adds another try after a removal. An add that met the quota gets the freed slot
+// at once, before more rules are removed. So does the add of a rule whose traffic the removal had to cut.
+func (a application) retryAddsAfter(removal *drift.Action, cutTraffic bool) {
 	removed := removal.Before.Rule
 	// A prefix list takes as many slots as it may hold ranges, so changing one for another can free some.
 	freesSlots := removal.Type == drift.Revoke || removed.Peer.Kind() == ruleset.PrefixList

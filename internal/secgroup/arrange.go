@@ -9,11 +9,11 @@ import (
 	"holdfast/internal/ruleset"
 )
 
-// Arrange puts a guarded plan in repair order: adds before revokes. With inPlace, a wrong rule and a missing
+// Arrange puts a guarded plan in repair order: adds before revokes. With mayPair, a wrong rule and a missing
 // one become one modify, which is atomic, needs no free slot, and keeps the rule ID that Terraform holds.
-func (Kind) Arrange(plan drift.Plan, inPlace bool) drift.Plan {
+func (Kind) Arrange(plan drift.Plan, mayPair bool) drift.Plan {
 	plan = slices.Clone(plan)
-	if inPlace {
+	if mayPair {
 		for likeness := closestLikeness; likeness >= 0; likeness-- {
 			plan = pairUp(plan, likeness)
 		}
@@ -87,8 +87,8 @@ func pairUp(plan drift.Plan, wanted int) drift.Plan {
 	return plan
 }
 
-// canPair keeps modifies from waiting on each other: one that waits for other adds gives nothing that
-// another action waits for.
+// canPair keeps two changes in place from waiting on each other. A revoke that also waits for other adds is not
+// paired with an add that another action waits for.
 func canPair(plan drift.Plan, revoke, add drift.Action) bool {
 	item := add.After.String()
 	waits := slices.ContainsFunc(revoke.Needs, func(need string) bool { return need != item })

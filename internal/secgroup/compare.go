@@ -29,9 +29,9 @@ type comparison struct {
 	doubts     []error
 
 	resource drift.Resource
-	// offenders and absentees are what the findings about rules are made from.
-	offenders []offender
-	absentees []policy.Desired
+	// offenders and missingRules are what the findings about rules are made from.
+	offenders    []offender
+	missingRules []policy.Desired
 	// undecided is the missing rules that doubt keeps from being added: their peer is gone, or a guardrail
 	// that cannot be judged may deny them.
 	undecided []ruleset.Rule
@@ -125,7 +125,7 @@ func (s *survey) inspect(group *Group) drift.Resource {
 	return c.resource
 }
 
-// sortRules puts each live rule among the standing ones or the offenders, and finds the absentees.
+// sortRules puts each live rule among the standing ones or the offenders, and finds the missing rules.
 func (c *comparison) sortRules() {
 	diff := ruleset.Diff(c.desiredRules(), c.group.Rules)
 	c.standing = make([]ruleset.Rule, 0, len(c.group.Rules))
@@ -161,7 +161,7 @@ func (c *comparison) sortMissing(desired policy.Desired) {
 		c.doubt(v.Doubt)
 		c.undecided = append(c.undecided, desired.Rule)
 	default:
-		c.absentees = append(c.absentees, desired)
+		c.missingRules = append(c.missingRules, desired)
 	}
 }
 

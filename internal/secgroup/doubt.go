@@ -52,8 +52,8 @@ func namesOf(missing policy.Desired) []string {
 }
 
 func (c *comparison) lacks() (names []string) {
-	for _, absentee := range c.absentees {
-		names = append(names, namesOf(absentee)...)
+	for _, missing := range c.missingRules {
+		names = append(names, namesOf(missing)...)
 	}
 	for _, rule := range c.undecided {
 		names = append(names, rule.String())

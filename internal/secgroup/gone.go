@@ -49,7 +49,7 @@ func (s *survey) isGone(peer ruleset.Peer) (bool, error) {
 	known, ok := s.gone[peer]
 	if !ok && !s.hasListed(peer.ID) {
 		known.value, known.err = s.source.IsGone(s.ctx, peer)
-		s.faltered = s.faltered || errors.Is(known.err, drift.ErrTransient)
+		s.worthReadingAgain = s.worthReadingAgain || errors.Is(known.err, drift.ErrTransient)
 	}
 	s.gone[peer] = known
 	return known.value, known.err

@@ -35,7 +35,7 @@ func (k Kind) Inspect(ctx context.Context, inquiry drift.Inquiry) []drift.Resour
 	for wait := time.Second; ; wait *= 2 {
 		s := newSurvey(ctx, k.Source, inquiry)
 		resources := k.inspectOne(ctx, s)
-		if !inquiry.ForRepair || !s.faltered || !slices.ContainsFunc(resources, mayCut) || wait > longestWait || k.Clock.Sleep(ctx, wait) != nil {
+		if !inquiry.ForRepair || !s.worthReadingAgain || !slices.ContainsFunc(resources, mayCut) || wait > longestWait || k.Clock.Sleep(ctx, wait) != nil {
 			return resources
 		}
 	}
@@ -160,28 +160,28 @@ func (k Kind) Attached(ctx context.Context, target drift.Target) (*drift.Attache
 	return attached, nil
 }
 
-// Stances says what the policy thinks of each item on the target's group.
-func (k Kind) Stances(ctx context.Context, inquiry drift.Inquiry, items []*drift.Item) ([]drift.Stance, error) {
+// Judge says whether the policy denies or wants each item on the target's group.
+func (k Kind) Judge(ctx context.Context, inquiry drift.Inquiry, items []*drift.Item) (drift.Judgements, error) {
 	c, err := k.compareOne(ctx, inquiry)
 	if err != nil {
 		return nil, err
 	}
-	stances := make([]drift.Stance, len(items))
-	for i, item := range items {
+	judgements := drift.Judgements{}
+	for _, item := range items {
 		switch {
 		case item.Rule != nil:
 			verdict := c.judge(item.Rule.Rule)
 			if verdict.Doubt != nil {
 				return nil, verdict.Doubt
 			}
-			stances[i].DeniedBy = names(verdict.Revoking())
-			stances[i].Wanted = len(stances[i].DeniedBy) == 0 && c.mayBeDesired(item.Rule.Rule)
+			deniedBy := names(verdict.Revoking())
+			judgements[item] = drift.Judgement{DeniedBy: deniedBy, Wanted: len(deniedBy) == 0 && c.mayBeDesired(item.Rule.Rule)}
 		case item.Tag != nil && c.entry != nil:
 			value, listed := c.entry.Tags[item.Tag.Key]
-			stances[i].Wanted = listed && value == item.Tag.Value
+			judgements[item] = drift.Judgement{Wanted: listed && value == item.Tag.Value}
 		}
 	}
-	return stances, nil
+	return judgements, nil
 }
 
 func (k Kind) compareOne(ctx context.Context, inquiry drift.Inquiry) (*comparison, error) {

@@ -9,18 +9,18 @@ import (
 	"holdfast/internal/ruleset"
 )
 
-// planRules turns offenders and absentees into findings, and into plain adds and revokes.
+// planRules turns offenders and missing rules into findings, and into plain adds and revokes.
 // Arrange pairs them later, so that a guard can hold one half of a pair and let the other go.
 func (c *comparison) planRules() {
-	if len(c.offenders)+len(c.absentees) == 0 {
+	if len(c.offenders)+len(c.missingRules) == 0 {
 		return
 	}
 	live, right := slices.Clone(c.standing), slices.Clone(c.standing)
 	for _, o := range c.offenders {
 		live = append(live, o.live.Rule)
 	}
-	for _, absentee := range c.absentees {
-		right = append(right, absentee.Rule)
+	for _, missing := range c.missingRules {
+		right = append(right, missing.Rule)
 	}
 	var revokes drift.Plan
 	staying := slices.Clone(c.standing)
@@ -33,8 +33,8 @@ func (c *comparison) planRules() {
 			staying = append(staying, o.live.Rule)
 		}
 	}
-	for _, absentee := range c.absentees {
-		c.restore(absentee, c.covered(absentee.Rule, live), c.carriers(absentee.Rule, revokes, staying))
+	for _, missing := range c.missingRules {
+		c.restore(missing, c.covered(missing.Rule, live), c.carriers(missing.Rule, revokes, staying))
 	}
 	c.weighDoubts(revokes, staying)
 	c.resource.Actions = append(c.resource.Actions, revokes...)
@@ -84,7 +84,7 @@ func collateral(o offender) string {
 
 func (c *comparison) revoke(o offender, finding drift.Finding) drift.Action {
 	action := drift.NewAction(&drift.Item{Rule: finding.Rule}, nil)
-	action.Narrows, action.Findings, action.Unseen = true, []string{finding.Key()}, c.isUnlisted(o.live)
+	action.Narrows, action.Findings, action.PeerNotListed = true, []string{finding.Key()}, c.isUnlisted(o.live)
 	if o.unexpected {
 		action.Mode = c.entry.Mode
 	}
@@ -94,8 +94,8 @@ func (c *comparison) revoke(o offender, finding drift.Finding) drift.Action {
 	return action
 }
 
-// carriers gives the revokes that must wait for a missing rule. One whose share of the traffic another of them
-// allows too need not wait, which lets a full group free a slot.
+// carriers gives the revokes that must wait for a missing rule. A revoke need not wait if another rule that is
+// still there allows the same part of the missing rule's traffic. That lets a full group free a slot.
 func (c *comparison) carriers(missing ruleset.Rule, revokes drift.Plan, staying []ruleset.Rule) (carriers []*drift.Action) {
 	for i := range revokes {
 		if !c.mayCarry(revokes[i].Before.Rule.Rule, missing).IsEmpty() {
@@ -119,17 +119,17 @@ func (c *comparison) carriers(missing ruleset.Rule, revokes drift.Plan, staying 
 }
 
 // restore plans the add of a missing rule, and makes each revoke that carries its traffic wait for it.
-func (c *comparison) restore(absentee policy.Desired, stillAllowed bool, carriers []*drift.Action) {
-	permission := absentee.Permission()
+func (c *comparison) restore(missing policy.Desired, stillAllowed bool, carriers []*drift.Action) {
+	permission := missing.Permission()
 	if permission.PeerAccount == c.group.Account {
 		permission.PeerAccount = ""
 	}
-	finding := drift.Finding{Type: drift.MissingRule, Severity: policy.High, Effect: drift.Closes, Policy: absentee.Spec.At.FileLine(), Rule: &permission}
+	finding := drift.Finding{Type: drift.MissingRule, Severity: policy.High, Effect: drift.Closes, Policy: missing.Spec.At.FileLine(), Rule: &permission}
 	if stillAllowed {
 		finding.Severity, finding.Effect = policy.Low, drift.NoEffect
 	}
 	add := drift.NewAction(nil, &drift.Item{Rule: new(permission)})
-	add.Findings, add.AnyDescription = []string{finding.Key()}, absentee.Spec.Description == nil
+	add.Findings, add.AnyDescription = []string{finding.Key()}, missing.Spec.Description == nil
 	for _, revoke := range carriers {
 		revoke.Needs = append(revoke.Needs, add.After.String())
 	}
@@ -138,7 +138,7 @@ func (c *comparison) restore(absentee policy.Desired, stillAllowed bool, carrier
 	if c.entry != nil {
 		add.Mode, c.resource.Findings = c.entry.Mode, append(c.resource.Findings, finding)
 	}
-	if !stillAllowed && c.wasCut(absentee) {
+	if !stillAllowed && c.wasCut(missing) {
 		add.Narrows, add.Guardrail, add.Mode = true, true, max(add.Mode, policy.Revoke)
 	}
 	if c.entry != nil || add.Narrows {

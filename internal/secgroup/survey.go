@@ -21,8 +21,8 @@ type survey struct {
 	// whole means that vpcs holds every group of the region.
 	whole    bool
 	subjects map[string][]policy.Subject
-	// faltered means that a read failed in a way that may pass.
-	faltered bool
+	// worthReadingAgain means that a read failed for a passing reason, such as throttling.
+	worthReadingAgain bool
 }
 
 type answer[T any] struct {
@@ -59,7 +59,7 @@ func (s *survey) groupsIn(vpc string) ([]Group, error) {
 	known, ok := s.vpcs[vpc]
 	if !ok && !s.whole {
 		known.value, known.err = s.read(Filter{VPC: vpc})
-		s.vpcs[vpc], s.faltered = known, s.faltered || errors.Is(known.err, drift.ErrTransient)
+		s.vpcs[vpc], s.worthReadingAgain = known, s.worthReadingAgain || errors.Is(known.err, drift.ErrTransient)
 	}
 	return known.value, known.err
 }
@@ -68,7 +68,7 @@ func (s *survey) PrefixList(id string) ([]netip.Prefix, error) {
 	known, ok := s.lists[id]
 	if !ok {
 		known.value, known.err = s.source.PrefixList(s.ctx, id)
-		s.lists[id], s.faltered = known, s.faltered || errors.Is(known.err, drift.ErrTransient)
+		s.lists[id], s.worthReadingAgain = known, s.worthReadingAgain || errors.Is(known.err, drift.ErrTransient)
 	}
 	return known.value, known.err
 }

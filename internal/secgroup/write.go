@@ -20,8 +20,8 @@ type writer struct {
 	Kind
 	groupID string
 	gate    drift.Gate
-	// trailing means that EC2 holds a rule which the plan's read did not show, so that no ID can be trusted.
-	trailing bool
+	// readIsStale means that EC2 holds a rule which the plan's read did not show, so that no ID can be trusted.
+	readIsStale bool
 }
 
 func (w *writer) write(ctx context.Context, action *drift.Action) error {
@@ -80,7 +80,7 @@ func (w *writer) authorize(ctx context.Context, rule *ruleset.Permission) (err e
 	rule.Stored = &ruleset.Stored{Tags: tags}
 	switch {
 	case awserr.Is(err, codeDuplicateRule):
-		w.trailing = true
+		w.readIsStale = true
 		return nil // it is there, perhaps from this very call before its reply was lost
 	case err != nil:
 		return classify(err)
@@ -104,8 +104,8 @@ func (w *writer) revoke(ctx context.Context, action drift.Action) error {
 	switch {
 	case err != nil || id == "":
 		return err
-	case w.trailing:
-		return errTrailing
+	case w.readIsStale:
+		return errStaleRead
 	case !w.gate(&action):
 		return errors.New(action.Reason)
 	}
@@ -113,7 +113,7 @@ func (w *writer) revoke(ctx context.Context, action drift.Action) error {
 	return err
 }
 
-var errTrailing = fmt.Errorf("%w: EC2 holds a rule that its read did not show", drift.ErrStale)
+var errStaleRead = fmt.Errorf("%w: EC2 holds a rule that its read did not show", drift.ErrStale)
 
 // steadyID gives the rule's ID, or nothing once the rule is gone. It gives reads time to catch up, since the
 // rule may just have been edited into a wanted one, which has the same ID.
@@ -155,8 +155,8 @@ func (w *writer) sendRevoke(ctx context.Context, direction ruleset.Direction, pe
 
 // modify finds the ID by content at the last moment, so that it overwrites no rule that was edited since.
 func (w *writer) modify(ctx context.Context, before, after ruleset.Permission) error {
-	if w.trailing {
-		return errTrailing
+	if w.readIsStale {
+		return errStaleRead
 	}
 	rows, err := readRules(ctx, w.Writer, w.groupID)
 	if err != nil {

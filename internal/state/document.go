@@ -33,7 +33,8 @@ func Blank[R stored.Record](scope drift.Target) Document[R] { return blank[R](Ke
 func blank[R stored.Record](key string, scope drift.Target) Document[R] {
 	document := Document[R]{data: idle}
 	// The first type that R admits is R itself or, for stored.Record, the one that the key calls for.
-	for _, record := range []stored.Record{recordAt(key), &stored.Resource{}, &stored.Region{}, &stored.Account{}, &stored.Global{}} {
+	candidates := []stored.Record{recordAt(key), &stored.Resource{}, &stored.Region{}, &stored.Account{}, &stored.Global{}}
+	for _, record := range candidates {
 		if typed, ok := record.(R); ok {
 			document.Record, *record.Shared() = typed, stored.Common{Version: recordFormat.version(), Scope: scope}
 			break
@@ -90,7 +91,9 @@ const maxConflicts = 24
 // Update saves the record that change returns, and starts again from a fresh read whenever another writer came
 // first. So change may run several times, and may meet its own earlier work if a reply was lost. It must not alter
 // its argument. An error comes with the record as it was last read.
-func Update[R stored.Record](ctx context.Context, s *State, document Document[R], change func(R) (R, error)) (Document[R], error) {
+func Update[R stored.Record](
+	ctx context.Context, s *State, document Document[R], change func(R) (R, error),
+) (Document[R], error) {
 	scope := document.Record.Shared().Scope
 	for conflicts := 0; ; conflicts++ {
 		record, err := change(document.Record)
@@ -120,7 +123,9 @@ func Update[R stored.Record](ctx context.Context, s *State, document Document[R]
 }
 
 // Change is Load and Update.
-func Change[R stored.Record](ctx context.Context, s *State, scope drift.Target, change func(R) (R, error)) (Document[R], error) {
+func Change[R stored.Record](
+	ctx context.Context, s *State, scope drift.Target, change func(R) (R, error),
+) (Document[R], error) {
 	document, err := Load[R](ctx, s, scope)
 	if err != nil {
 		return document, err
