@@ -3,6 +3,7 @@ package alert
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"holdfast/internal/drift"
 	"holdfast/internal/phrase"
@@ -22,6 +23,8 @@ func (n *notice) digest() {
 	n.addItems("Ended", ended)
 	noun := cmp.Or(targetOf(n.records[0]).Kind.Noun(), "resource")
 	switch {
+	case len(open) == 0 && !slices.ContainsFunc(n.records, func(r drift.Record) bool { return r.Type != drift.Repair }):
+		n.headline = "Repaired: drift on " + phrase.Count(len(ended), noun)
 	case len(open) == 0:
 		n.headline = "Resolved: drift on " + phrase.Count(len(ended), noun)
 	case len(ended) == 0:

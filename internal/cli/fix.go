@@ -99,18 +99,18 @@ func repairable(report drift.Report) (due []*drift.Resource) {
 }
 
 func (a *app) warnOfBudget(ctx context.Context, s site, due []*drift.Resource, current *policy.Policy, consequence string) error {
-	counts := map[string]int{}
+	byAccount := map[string][]drift.Resource{}
 	for _, resource := range due {
-		counts[resource.Account]++
+		byAccount[resource.Account] = append(byAccount[resource.Account], *resource)
 	}
-	for _, account := range slices.Sorted(maps.Keys(counts)) {
-		left, err := s.BudgetLeft(ctx, account, current)
+	for _, account := range slices.Sorted(maps.Keys(byAccount)) {
+		within, err := s.CountWithinLimits(ctx, current, byAccount[account])
 		if err != nil {
 			return err
 		}
-		if counts[account] > left {
+		if count := len(byAccount[account]); count > within {
 			a.hint("This plan is over the budget: it repairs %s in account %s, where %d may be repaired now; %s.",
-				phrase.Count(counts[account], "resource"), account, left, consequence)
+				phrase.Count(count, "resource"), account, within, consequence)
 		}
 	}
 	return nil

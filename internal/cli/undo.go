@@ -24,7 +24,7 @@ func (a *app) undoCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "undo RECORD | --policy-version VERSION",
 		Short: "Reverse one repair, or all that a policy version made",
-		Long: "Reverse a repair, and hold the resource's entry until the next policy version or `holdfast resume ID`.\n" +
+		Long: "Reverse a repair, and hold the resource's entry until that entry changes, or `holdfast resume ID`.\n" +
 			"It refuses where the same rules have changed since. `holdfast history` shows records and policy versions.",
 		Example: "  holdfast undo 20260115T100003.000Z-cf954b1e --for 2h\n  holdfast undo --policy-version 3f9a1c0d",
 		Args:    cobra.MaximumNArgs(1),

@@ -23,7 +23,7 @@ func (a *app) showUndo(w io.Writer, resources []drift.Resource) error {
 
 // tellHolds says what now keeps the repairs from being made again.
 func (a *app) tellHolds(ctx context.Context, s site, resources []drift.Resource) {
-	held, until := map[drift.Target]bool{}, " until the next policy version"
+	held, until := map[drift.Target]bool{}, " until it changes"
 	for _, resource := range resources {
 		document, _ := state.Load[*stored.Resource](ctx, s.State, resource.Target()) // only for a hint
 		if document.Record.Undone != nil {
@@ -38,6 +38,6 @@ func (a *app) tellHolds(ctx context.Context, s site, resources []drift.Resource)
 	if len(held) == 1 && len(resources) == 1 {
 		a.hint("Its entry is not enforced%s, or `holdfast resume %s`.", until, resources[0].ID)
 	} else if len(held) > 0 {
-		a.hint("The entries of %s are not enforced until the next policy version, or `holdfast resume ID`.", phrase.Count(len(held), "resource"))
+		a.hint("The entries of %s are not enforced until they change, or `holdfast resume ID`.", phrase.Count(len(held), "resource"))
 	}
 }

@@ -18,16 +18,17 @@ const slowedPace = 5 * time.Minute
 // slows a guardrail's.
 func guardBreaker(v view, a drift.Action) *hold {
 	finding, limit := a.BreakerKeys()[0], v.Settings().Breaker.Count
-	repairs := recentRepairs(v.state, v.Input, finding)
-	trip, wasTripped := v.trip(finding, a.Guardrail)
+	basis := v.basisOf(v.Resource, a.Findings[0])
+	repairs := recentRepairs(v.state, v.Input, finding, basis)
+	trip, wasTripped := v.trip(finding, basis, a.Guardrail)
 	h := &hold{by: drift.HeldByBreaker, problem: problemBreaker}
-	consequence := "stopped repairing it until `resume` or a new policy"
+	consequence := "stopped repairing it until `resume` or a change to its entry"
 	switch {
 	case len(repairs) < limit && (a.Guardrail || !wasTripped):
 		return nil
 	case a.Guardrail:
-		h.until, h.recheck = repairs[len(repairs)-1].Add(slowedPace), true
-		if v.Attended || !h.until.After(v.Now) {
+		h.until = repairs[len(repairs)-1].Add(slowedPace)
+		if h.recheck = h.until; v.Attended || !h.until.After(v.Now) {
 			return nil
 		}
 		if wasTripped { // on-call knows of the fight, and is paged about each revoke
@@ -44,24 +45,24 @@ func guardBreaker(v view, a drift.Action) *hold {
 }
 
 // trip gives the finding's trip or, if it has none, the one that it would get now.
-func (v view) trip(finding string, slowed bool) (trip stored.Trip, found bool) {
+func (v view) trip(finding string, basis stored.Basis, slowed bool) (trip stored.Trip, found bool) {
 	for _, trip := range v.state.Trips {
-		if trip.Finding == finding && trip.PolicyVersion == v.Policy.Version && trip.Slowed == slowed {
+		if trip.Finding == finding && trip.Matches(basis) && trip.Slowed == slowed {
 			return trip, true
 		}
 	}
 	party := v.Resource.Actor.String()
-	return stored.Trip{Finding: finding, At: v.Now, PolicyVersion: v.Policy.Version, Party: party, Slowed: slowed}, false
+	return stored.Trip{Finding: finding, At: v.Now, Basis: basis, Party: party, Slowed: slowed}, false
 }
 
-func (in Input) breakerCounts(repair stored.Repair) bool {
-	return repair.PolicyVersion == in.Policy.Version && in.Now.Sub(repair.At) < in.Settings().Breaker.Per
+func (in Input) isRecent(repair stored.Repair) bool {
+	return in.Now.Sub(repair.At) < in.Settings().Breaker.Per
 }
 
 // recentRepairs gives the times, oldest first, of the finding's repairs that the breaker still counts.
-func recentRepairs(state *stored.Resource, in Input, finding string) (times []time.Time) {
+func recentRepairs(state *stored.Resource, in Input, finding string, basis stored.Basis) (times []time.Time) {
 	for _, repair := range state.Repairs {
-		if in.breakerCounts(repair) && slices.Contains(repair.Findings, finding) {
+		if in.isRecent(repair) && repair.Matches(basis) && slices.Contains(repair.Findings, finding) {
 			times = append(times, repair.At)
 		}
 	}
@@ -71,13 +72,30 @@ func recentRepairs(state *stored.Resource, in Input, finding string) (times []ti
 // countRepair counts a write that AWS accepted even if no read showed it. Otherwise a party that is quicker than
 // the read could keep a fight going for ever.
 func countRepair(state *stored.Resource, in Input, record drift.Record) {
-	repair := stored.Repair{At: in.Now, PolicyVersion: record.PolicyVersion}
+	var repairs []stored.Repair
 	for _, action := range record.Resource.Actions {
-		if action.Made() || errors.Is(action.Err, drift.ErrHalfMade) {
-			repair.Findings = append(repair.Findings, action.BreakerKeys()...)
+		if !action.Made() && !errors.Is(action.Err, drift.ErrHalfMade) {
+			continue
+		}
+		for i, key := range action.BreakerKeys() {
+			basis := in.basisOfRepaired(record, action, i)
+			at := slices.IndexFunc(repairs, func(repair stored.Repair) bool { return repair.Basis == basis })
+			if at < 0 {
+				at, repairs = len(repairs), append(repairs, stored.Repair{At: in.Now, Basis: basis})
+			}
+			repairs[at].Findings = append(repairs[at].Findings, key)
 		}
 	}
-	if len(repair.Findings) > 0 {
-		state.Repairs = append(state.Repairs, repair)
+	state.Repairs = append(state.Repairs, repairs...)
+}
+
+// basisOfRepaired is the basis of one of an action's findings. The record of a killed run does not name its entry,
+// and may be from another policy. An undo's action mends no finding.
+func (in Input) basisOfRepaired(record drift.Record, action drift.Action, finding int) stored.Basis {
+	if record.PolicyVersion != in.Policy.Version || finding >= len(action.Findings) {
+		return stored.Basis{PolicyVersion: record.PolicyVersion}
 	}
+	repaired := *record.Resource
+	repaired.Entry = cmp.Or(repaired.Entry, in.Resource.Entry)
+	return in.basisOf(repaired, action.Findings[finding])
 }

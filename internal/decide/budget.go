@@ -2,9 +2,7 @@ package decide
 
 import (
 	"fmt"
-	"maps"
 	"slices"
-	"time"
 
 	"holdfast/internal/drift"
 	"holdfast/internal/policy"
@@ -42,9 +40,7 @@ func guardBudget(v view, a drift.Action) *hold {
 	budget, limit := v.Limits.Account.Budget, v.Settings().Budget
 	switch payer := v.payer(a); {
 	case payer == paidByAllowance && !v.hasRoom(budget.Allowance):
-		oldest := slices.MinFunc(slices.Collect(maps.Values(v.stillCounted(budget.Allowance))), time.Time.Compare)
-		reason := "the account's allowance for guardrail revokes (" + describeLimit(limit) + ") is used up, and refills by itself"
-		return &hold{by: drift.HeldByBudget, reason: reason, until: oldest.Add(limit.Per), recheck: true}
+		return v.waitForAllowance(a)
 	case payer == paidByBudget && !budget.Tripped.IsZero():
 		reason := "the account's budget (" + describeLimit(limit) + ") is spent, and waits for `resume --budget`"
 		return &hold{by: drift.HeldByBudget, reason: reason}
@@ -103,6 +99,7 @@ func (v view) charge(plan drift.Plan) stored.Budget {
 // account's own record, so that the limits hold across repairs that run at the same time.
 func Spend(before *stored.Account, in Input, draft Draft) (*stored.Account, Draft) {
 	account := stored.Clone(before)
+	draft.state = stored.Clone(draft.state)
 	draft.out.Resource.Actions = slices.Clone(draft.out.Resource.Actions)
 	in.Limits.Account = *before
 	account.Budget = view{in, draft.state}.charge(draft.out.Resource.Actions)
@@ -117,12 +114,4 @@ func Spend(before *stored.Account, in Input, draft Draft) (*stored.Account, Draf
 		prepareOutbox(&account.Common, in)
 	}
 	return account, draft
-}
-
-// BudgetLeft is how many more of an account's resources may be repaired now without a person's confirmation.
-func BudgetLeft(account *stored.Account, in Input) int {
-	if !account.Budget.Tripped.IsZero() {
-		return 0
-	}
-	return max(in.Settings().Budget.Count-len(in.stillCounted(account.Budget.Spent)), 0)
 }

@@ -27,6 +27,7 @@ func Conclude(before *stored.Resource, in Input, attempt Attempt) (*stored.Resou
 	}
 	if attempt.Approved != nil {
 		out.recheckBy(attempt.Approved.Recheck)
+		out.AuditAfter = attempt.Approved.AuditAfter
 	}
 	state.Lock = nil
 	prepareOutbox(&state.Common, in)
@@ -52,6 +53,10 @@ func concludeWrites(state *stored.Resource, in Input, record drift.Record) Outco
 	out := in.outcome()
 	state.Repaired = in.Now
 	endRepair(state, in, record)
+	if canJoinDigest(state.Incident, in, record) {
+		notice := &state.Outbox[indexOf(state.Outbox, record.ID)]
+		notice.ForDigest, notice.Claim = true, in.claim() // this run still journals it
+	}
 	switch {
 	case in.Resource.Unread:
 	case in.Resource.IsSettled() && record.Outcome == drift.Verified:
@@ -71,6 +76,12 @@ func concludeWrites(state *stored.Resource, in Input, record drift.Record) Outco
 		}
 	}
 	return out
+}
+
+// canJoinDigest reports whether a repair did just what on-call was told would be done.
+func canJoinDigest(incident *stored.Incident, in Input, record drift.Record) bool {
+	return isFromBacklog(incident, in) && record.Outcome == drift.Verified && len(problemsOf(record)) == 0 &&
+		in.Resource.Status != drift.Unknown && !isNews(incident, record.Resource.Findings, nil)
 }
 
 func problemsOf(record drift.Record) (problems []stored.Problem) {

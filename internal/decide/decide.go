@@ -32,11 +32,15 @@ type Run struct {
 	// Policy is nil for a command that needs none.
 	Policy *policy.Policy
 	Cause  drift.Cause
+	// Key is what the run was asked to look at, which need not be a resource: it can be a prefix list.
+	Key string
 	// WholeRegion means that the run reads every resource of a region, as an audit does.
 	WholeRegion bool
 	// OverBudget means that the run found more resources to repair than the budget allows. Not all will be
 	// repaired, so on-call is paged about all of them at once.
 	OverBudget bool
+	// BacklogRemains means that some violations which the run found will still be waiting for the allowance.
+	BacklogRemains bool
 	// HandsOver means that the caller passes repairs to remediate.
 	HandsOver bool
 	// Attended means that a person confirms the plan, which lifts the budget.
@@ -57,6 +61,8 @@ type Run struct {
 type Limits struct {
 	Global  stored.Global
 	Account stored.Account
+	// Region is blank unless NeedsLastAudit asks for it.
+	Region stored.Region
 	// Err says why they, or the resource's own record, could not be read.
 	Err error
 }
@@ -67,6 +73,8 @@ type Outcome struct {
 	Resource drift.Resource
 	// Recheck is when to look again, because a hold ends or a repair should be over. Zero means no need.
 	Recheck time.Time
+	// AuditAfter asks for an audit that reads the region after this time. Zero means no need.
+	AuditAfter time.Time
 	// FoundByAudit means that an audit found drift which no event had shown.
 	FoundByAudit bool
 	// BeingRepaired means that another run has the resource, and that nothing was decided about it.

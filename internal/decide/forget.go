@@ -25,18 +25,9 @@ func forgetEnded(record stored.Record, in Input) {
 		state.Repaired = time.Time{}
 	}
 	// A command may run with a policy that is not the published one, and that must not lift anything.
-	if in.Policy != nil && in.Cause.Trigger != drift.ByCommand {
-		forgetLiftedHolds(state, in)
+	if in.Policy == nil || in.Cause.Trigger == drift.ByCommand {
+		return
 	}
-}
-
-func forgetLiftedHolds(state *stored.Resource, in Input) {
-	if !state.Undone.Holds(in.Policy.Version, in.Now) {
-		state.Undone = nil
-	}
-	state.Repairs = slices.DeleteFunc(state.Repairs, func(repair stored.Repair) bool { return !in.breakerCounts(repair) })
-	state.Trips = slices.DeleteFunc(state.Trips, func(trip stored.Trip) bool {
-		hasCalmed := trip.Slowed && len(recentRepairs(state, in, trip.Finding)) < in.Settings().Breaker.Count
-		return hasCalmed || trip.PolicyVersion != in.Policy.Version
-	})
+	state.Repairs = slices.DeleteFunc(state.Repairs, func(r stored.Repair) bool { return !in.isRecent(r) })
+	reviewHolds(state, in)
 }

@@ -39,14 +39,16 @@ type hold struct {
 	reason string
 	// until is when the hold ends by itself, and is zero if it does not.
 	until time.Time
-	// recheck asks for a look at that time. Without it the next audit finds that the hold has ended.
-	recheck bool
+	// recheck asks for a look at a time. Without it, the next audit finds that the hold has ended.
+	recheck time.Time
 	// quiet keeps the finding from paging during the hold. Otherwise it pages once, with the reason.
 	quiet bool
 	// problem pages once in the incident, even if the finding has paged already.
 	problem stored.Problem
 	// trip is remembered, so that the hold outlasts what caused it.
 	trip *stored.Trip
+	// wantsAudit asks for an audit to take the finding over, and joinsBacklog says that one has.
+	wantsAudit, joinsBacklog bool
 }
 
 func firstHold(v view, a drift.Action, guards ...guard) *hold {
@@ -65,23 +67,31 @@ func applyGuards(state *stored.Resource, in Input, out *Outcome, guards ...guard
 		if action.Outcome != drift.Planned {
 			continue
 		}
-		h := firstHold(view{in, state}, action, guards...)
-		if h == nil {
-			continue
+		if h := firstHold(view{in, state}, action, guards...); h != nil {
+			out.Resource.Actions[i].Withhold(h.by, h.reason, h.until)
+			h.apply(state, out, action.Findings[0])
 		}
-		out.Resource.Actions[i].Withhold(h.by, h.reason, h.until)
-		if h.recheck {
-			out.recheckBy(h.until)
-		}
-		if h.quiet {
-			out.page.quiet = append(slices.Clip(out.page.quiet), action.Findings[0])
-		}
-		if h.problem != "" {
-			out.page.add(h.problem)
-		}
-		if h.trip != nil {
-			state.Trips = append(state.Trips, *h.trip)
-		}
+	}
+}
+
+func (h *hold) apply(state *stored.Resource, out *Outcome, finding string) {
+	out.recheckBy(h.recheck)
+	if h.quiet {
+		out.page.quiet = append(slices.Clip(out.page.quiet), finding)
+	}
+	if h.problem != "" {
+		out.page.add(h.problem)
+	}
+	if h.trip != nil {
+		state.Trips = append(state.Trips, *h.trip)
+	}
+	if h.wantsAudit && state.Incident.Seen[finding].First.At.After(out.AuditAfter) {
+		out.AuditAfter = state.Incident.Seen[finding].First.At
+	}
+	if h.joinsBacklog {
+		sighting := state.Incident.Seen[finding]
+		sighting.InBacklog = true
+		state.Incident.Seen[finding] = sighting
 	}
 }
 
@@ -130,8 +140,9 @@ func guardSecondLook(v view, a drift.Action) *hold {
 		return nil
 	}
 	// Each look asks for the recheck, since the one that first saw the finding may have been the last of its chain.
+	until := v.Now.Add(v.SecondLook)
 	return &hold{
 		by: drift.HeldBySecondLook, reason: cause + ", so it waits for a second look",
-		until: v.Now.Add(v.SecondLook), recheck: true, quiet: !v.OverBudget && sighting.Finding.Type != drift.Violation,
+		until: until, recheck: until, quiet: !v.OverBudget && sighting.Finding.Type != drift.Violation,
 	}
 }

@@ -79,7 +79,9 @@ func noteHandOver(incident *stored.Incident, in Input, out *Outcome) {
 	switch earlier := incident.HandedOver; {
 	case earlier == nil:
 		incident.HandedOver = new(in.look())
-		if !slices.Contains(incident.Problems, problemFailed) {
+		// An audit with a backlog looks again when the allowance refills, and has only so many looks.
+		waitsForRefill := in.WholeRegion && in.BacklogRemains && isInBacklog(incident)
+		if !slices.Contains(incident.Problems, problemFailed) && !waitsForRefill {
 			out.recheckBy(in.Now.Add(in.SecondLook))
 		}
 	case in.hasWaitedSince(*earlier):
@@ -89,13 +91,12 @@ func noteHandOver(incident *stored.Incident, in Input, out *Outcome) {
 	}
 }
 
-// IsOverBudget reports whether the modes ask for the repair of more resources than the budget allows.
-func IsOverBudget(resources []drift.Resource, run Run) bool {
-	count := 0
+// CountRepairable counts the resources whose modes ask for a repair.
+func CountRepairable(resources []drift.Resource) (count int) {
 	for _, resource := range resources {
 		if slices.ContainsFunc(resource.Actions, modeAllows) {
 			count++
 		}
 	}
-	return count > run.Settings().Budget.Count
+	return count
 }

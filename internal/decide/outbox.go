@@ -73,15 +73,23 @@ func prepareOutbox(state *stored.Common, in Input) {
 			page(state, record)
 		}
 	}
-	claim := &stored.Claim{Owner: in.ID, Until: in.Now.Add(deliveryTime)}
-	if in.WholeRegion {
-		claim.Until = in.Now.Add(longestAudit)
-	}
 	for i := range state.Outbox {
-		if notice := &state.Outbox[i]; !notice.Claim.Blocks(in.ID, in.Now) {
-			notice.Claim = claim
+		if notice := &state.Outbox[i]; !notice.Claim.Blocks(in.ID, in.Now) && !in.Postpones(*notice) {
+			notice.Claim = in.claim()
 		}
 	}
+}
+
+func (in Input) claim() *stored.Claim {
+	if in.WholeRegion {
+		return &stored.Claim{Owner: in.ID, Until: in.Now.Add(longestAudit)}
+	}
+	return &stored.Claim{Owner: in.ID, Until: in.Now.Add(deliveryTime)}
+}
+
+// Postpones reports whether the run leaves the notice's page to an audit. Without a policy there are no audits.
+func (r Run) Postpones(notice stored.Notice) bool {
+	return notice.ForDigest && !r.WholeRegion && r.Policy != nil
 }
 
 // Remind sends what is owed for a scope that no look has visited: reminders of pauses, and unsent alerts.

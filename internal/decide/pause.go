@@ -16,10 +16,12 @@ func guardPause(v view, a drift.Action) *hold {
 	return pauseHold(scopes, v.Now, a.Guardrail && a.Narrows)
 }
 
+// pauseHold tells of the pause that ends last.
 func pauseHold(scopes []stored.Common, now time.Time, onlyFullPauses bool) (h *hold) {
 	for _, scope := range scopes {
 		for _, pause := range scope.Pauses {
-			if pause.Active(now) && (!pause.EntriesOnly || !onlyFullPauses) {
+			endsSooner := h != nil && !pause.Until.IsZero() && (h.until.IsZero() || pause.Until.Before(h.until))
+			if pause.Active(now) && (!pause.EntriesOnly || !onlyFullPauses) && !endsSooner {
 				reason := fmt.Sprintf("%s paused %s: %s", pause.By, scope.Scope, pause.Reason)
 				h = &hold{by: drift.HeldByPause, reason: reason, until: pause.Until}
 			}
@@ -111,24 +113,25 @@ func pausesToLift(pauses []drift.Pause, lift Lift, by string) []drift.Pause {
 	return pauses
 }
 
+// liftBudget leaves a budget that has not tripped as it is, its count included.
 func liftBudget(account *stored.Account) (lifted []string) {
-	if !account.Budget.Tripped.IsZero() {
-		lifted = append(lifted, "the spent budget")
+	if account.Budget.Tripped.IsZero() {
+		return nil
 	}
 	account.Budget.Tripped, account.Budget.Spent = time.Time{}, nil
-	return lifted
+	return []string{"the spent budget"}
 }
 
+// liftHolds resets the breaker's count only if the breaker has tripped.
 func liftHolds(state *stored.Resource) (lifted []string) {
 	if len(state.Trips) > 0 {
-		lifted = append(lifted, "the breaker")
+		state.Trips, state.Repairs, lifted = nil, nil, []string{"the breaker"}
+		if state.Incident != nil {
+			forgetProblem(state.Incident, problemBreaker)
+		}
 	}
 	if state.Undone != nil {
-		lifted = append(lifted, "the hold after an undo")
-	}
-	state.Trips, state.Repairs, state.Undone = nil, nil, nil
-	if state.Incident != nil {
-		forgetProblem(state.Incident, problemBreaker)
+		state.Undone, lifted = nil, append(lifted, "the hold after an undo")
 	}
 	return lifted
 }

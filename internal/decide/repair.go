@@ -52,7 +52,7 @@ func Approve(draft Draft, in Input) Approved {
 	applyGuards(draft.state, in, &out, guardState)
 	keepWantedTraffic(out.Resource.Actions)
 	record := in.writeRecord(draft.state, drift.Repair, out.Resource)
-	return Approved{Outcome: out, Record: record, trippedBudget: draft.trippedBudget}
+	return Approved{Outcome: out, Record: record, trippedBudget: draft.trippedBudget && in.Limits.Err == nil}
 }
 
 // writeRecord is the journal record of a repair or an undo, before any action is in it.

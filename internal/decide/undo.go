@@ -39,9 +39,7 @@ func (u Undo) Reverse(read drift.Resource) (drift.Plan, error) {
 		return nil, fmt.Errorf("%w: %s is as it was before repair %s, or the repair only made it, and nothing is ever deleted",
 			ErrNothingToUndo, target, u.Repair.ID)
 	}
-	if u.Sweep {
-		plan = slices.DeleteFunc(plan, live.Shows)
-	}
+	plan = slices.DeleteFunc(plan, live.Shows) // an undo that was interrupted has done some already
 	if i := slices.IndexFunc(plan, func(a drift.Action) bool { return !live.Awaits(a) }); i >= 0 {
 		return nil, fmt.Errorf("%s has changed since repair %s, so it is not undone: %s",
 			target, u.Repair.ID, whatChanged(plan[i], live))
@@ -133,12 +131,13 @@ func (u Undo) undone(earlier *stored.Undone, in Input) *stored.Undone {
 	// The repair's version counts too, in case this command runs on a copy of the published policy.
 	versions := slices.Compact([]string{in.Policy.Version, u.Repair.PolicyVersion})
 	undone := &stored.Undone{Record: u.Repair.ID, Versions: versions}
+	current := in.entryBasis(in.Resource)
 	if u.Lease > 0 {
-		if undone.Until = in.Now.Add(u.Lease); earlier.Holds(in.Policy.Version, undone.Until) {
+		if undone.Until = in.Now.Add(u.Lease); earlier.Holds(current, undone.Until) {
 			undone.Until = earlier.Until // a hold is never shortened
 		}
 	}
-	return undone
+	return undone.With(current)
 }
 
 // BeforeWrite gives the action back as planned or as withheld. An undo goes through the wider pauses, since a bad
@@ -159,9 +158,9 @@ func (u Undo) BeforeWrite(
 
 func guardUndo(v view, a drift.Action) *hold {
 	undone := v.state.Undone
-	if a.Guardrail || !undone.Holds(v.Policy.Version, v.Now) {
+	if a.Guardrail || undone == nil || !undone.Holds(v.entryBasis(v.Resource), v.Now) {
 		return nil
 	}
-	reason := "repair " + undone.Record + " was undone, which holds the entry until the next policy or `resume`"
+	reason := "repair " + undone.Record + " was undone, which holds the entry until it changes, or `resume`"
 	return &hold{by: drift.HeldByUndo, reason: reason, until: undone.Until}
 }

@@ -5,11 +5,14 @@ import (
 	"time"
 
 	"holdfast/internal/drift"
+	"holdfast/internal/policy"
 	"holdfast/internal/state/stored"
 )
 
 // isNewViolation reports whether someone has just made the violation. One that has long been there shows up when
 // a guardrail is added or widened, and a mistaken guardrail must stop at the budget.
+//
+// The answer is kept with the sighting, so a new violation stays new while it waits for the allowance.
 func isNewViolation(sighting stored.Sighting, isFirstLook bool, in Input, leases []drift.Lease) bool {
 	finding := sighting.Finding
 	// While its guardrail only alerts it is not new: if it is revoked later, a change of policy is the cause.
@@ -17,11 +20,11 @@ func isNewViolation(sighting stored.Sighting, isFirstLook bool, in Input, leases
 		return false
 	}
 	if isFirstLook {
-		return in.eventMayViolate() || wasLeased(finding, leases)
+		return in.lastAuditWouldHaveFound(finding) || in.eventMayHaveMade(finding) || wasLeased(finding, leases)
 	}
+	// An event can arrive after another look has seen what it did.
 	actor := in.eventActor()
-	isLateEvent := in.eventMayViolate() && in.Cause.Direct() && actor != nil && !actor.Time.After(sighting.First.At)
-	return sighting.NewViolation || isLateEvent
+	return sighting.NewViolation || in.eventMayHaveMade(finding) && actor != nil && !actor.Time.After(sighting.First.At)
 }
 
 func isRevokedByGuardrail(finding drift.Finding, plan drift.Plan) bool {
@@ -30,14 +33,48 @@ func isRevokedByGuardrail(finding drift.Finding, plan drift.Plan) bool {
 	})
 }
 
-// eventMayViolate reports whether the look is for a call that can make a violation. A change to a tag that the
-// policy does not match on cannot, so tagging a fleet does not carry a mistaken guardrail past the budget.
-func (in Input) eventMayViolate() bool {
-	if in.Cause.Trigger != drift.ByEvent {
-		return false
+// lastAuditWouldHaveFound reports whether the last complete audit ran under one of the finding's guardrails. What
+// that audit found is in the incident, so a finding that is seen for the first time was not there.
+func (in Input) lastAuditWouldHaveFound(finding drift.Finding) bool {
+	audit := in.Limits.Region.Audit
+	return audit != nil && slices.ContainsFunc(in.revokersOf(finding), func(g *policy.Guardrail) bool {
+		return slices.Contains(audit.Guardrails, g.BasisWithCover())
+	})
+}
+
+// NeedsLastAudit reports whether a decision on the resource may depend on Limits.Region. After an edit of a
+// resource's rules it does not, which saves a read on the way to the commonest repair.
+func NeedsLastAudit(resource drift.Resource, cause drift.Cause) bool {
+	isRuleEdit := cause.Direct() && len(cause.TagKeys) == 0
+	return !isRuleEdit && slices.ContainsFunc(resource.Actions, func(a drift.Action) bool { return a.Guardrail })
+}
+
+// auditedGuardrails gives the revoking guardrails for which every violation in the region is now in an incident.
+// An audit that missed something adds none, and keeps those that an earlier audit covered.
+func auditedGuardrails(earlier []policy.Basis, in Input, missedSomething bool) (audited []policy.Basis) {
+	for _, guardrail := range in.Policy.Revoking() {
+		if basis := guardrail.BasisWithCover(); !missedSomething || slices.Contains(earlier, basis) {
+			audited = append(audited, basis)
+		}
 	}
+	return audited
+}
+
+func (in Input) eventMayHaveMade(finding drift.Finding) bool {
+	switch {
+	case in.Cause.Trigger != drift.ByEvent:
+		return false
+	case in.Cause.Broad: // a change to a prefix list bears only on the rules that name it
+		return in.Key != "" && finding.Rule != nil && finding.Rule.Peer.ID == in.Key
+	}
+	return len(in.Cause.TagKeys) == 0 || in.eventChangedMatchedTag()
+}
+
+// eventChangedMatchedTag is false for a tag that the policy does not match on, so tagging a fleet does not carry
+// a mistaken guardrail past the budget.
+func (in Input) eventChangedMatchedTag() bool {
 	matched := in.Policy.TagKeys()
-	return len(in.Cause.TagKeys) == 0 || slices.ContainsFunc(in.Cause.TagKeys, func(key string) bool {
+	return slices.ContainsFunc(in.Cause.TagKeys, func(key string) bool {
 		return slices.Contains(matched, key) || key == "*" && len(matched) > 0
 	})
 }

@@ -44,6 +44,10 @@ type Resource struct {
 
 	// Managed means that an entry governs the resource.
 	Managed bool `json:"-"`
+	// Entry is the one that governs it. It is nil where none does, or several do.
+	Entry policy.Entry `json:"-"`
+	// Unjudged means that a revoking guardrail could not judge one of its rules.
+	Unjudged bool `json:"-"`
 	// Lacks names the wanted rules that are missing or cannot be told, as needs and risks do.
 	Lacks []string `json:"-"`
 	// Unread means that the resource itself could not be read, so nothing is known of it.

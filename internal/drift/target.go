@@ -78,6 +78,9 @@ type Cause struct {
 	TagKeys []string `json:"tag_keys,omitempty"`
 }
 
+// MaxLooks keeps a chain of messages well short of the 16 hops at which Lambda stops it. Audits go on from there.
+const MaxLooks = 8
+
 // Direct reports whether an event named this very resource.
 func (c Cause) Direct() bool { return c.Trigger == ByEvent && !c.Broad }
 

@@ -8,7 +8,6 @@ import (
 
 	"holdfast/internal/decide"
 	"holdfast/internal/drift"
-	"holdfast/internal/policy"
 	"holdfast/internal/state/stored"
 )
 
@@ -28,13 +27,6 @@ func (e *Engine) Check(ctx context.Context, request Request) Result {
 	})
 	r.result.Resources = resources
 	return r.result
-}
-
-// BudgetLeft is how many more of an account's resources may be repaired now without a person's confirmation.
-func (e *Engine) BudgetLeft(ctx context.Context, account string, current *policy.Policy) (int, error) {
-	r := e.begin(Request{Policy: current})
-	document, err := loadOnce[*stored.Account](ctx, &r.documents, drift.Target{Account: account})
-	return decide.BudgetLeft(document.Record, r.input(drift.Resource{}, decide.Limits{})), err
 }
 
 // inspect reads again, briefly, where an event says that a resource exists and a read does not show it yet.

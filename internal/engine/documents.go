@@ -54,14 +54,19 @@ func (d *documents) resource(ctx context.Context, target drift.Target) (resource
 	return loadOnce[*stored.Resource](ctx, d, target)
 }
 
-// limits reads the records whose pauses and budget reach down to the target.
-func (d *documents) limits(ctx context.Context, target drift.Target) (decide.Limits, accountDocument) {
+// limits reads the records whose pauses and budget reach down to the target, and its region's if asked to.
+func (d *documents) limits(ctx context.Context, target drift.Target, withRegion bool) (decide.Limits, accountDocument) {
 	global, err := loadOnce[*stored.Global](ctx, d, drift.Target{})
 	if err != nil {
 		return decide.Limits{Err: err}, accountDocument{}
 	}
 	account, err := loadOnce[*stored.Account](ctx, d, target.AccountScope())
-	return decide.Limits{Global: *global.Record, Account: *account.Record, Err: err}, account
+	limits := decide.Limits{Global: *global.Record, Account: *account.Record, Err: err}
+	if withRegion && err == nil {
+		region, err := loadOnce[*stored.Region](ctx, d, target.RegionScope())
+		limits.Region, limits.Err = *region.Record, err
+	}
+	return limits, account
 }
 
 // limitsOn reads them only for a resource that has something to withhold.
@@ -69,12 +74,12 @@ func (r *run) limitsOn(ctx context.Context, resource drift.Resource) decide.Limi
 	if len(resource.Actions) == 0 {
 		return decide.Limits{}
 	}
-	limits, _ := r.documents.limits(ctx, resource.Target())
+	limits, _ := r.documents.limits(ctx, resource.Target(), decide.NeedsLastAudit(resource, r.Cause))
 	r.fail(limits.Err)
 	return limits
 }
 
 // freshLimits is for a run that writes, which must see a pause that began a moment ago.
-func (r *run) freshLimits(ctx context.Context) (decide.Limits, accountDocument) {
-	return (&documents{state: r.State}).limits(ctx, r.Target)
+func (r *run) freshLimits(ctx context.Context, withRegion bool) (decide.Limits, accountDocument) {
+	return (&documents{state: r.State}).limits(ctx, r.Target, withRegion)
 }

@@ -71,6 +71,8 @@ type Result struct {
 	Notices []Notice
 	// Recheck is when a hold ends or a repair should be over. Zero means no need to look again.
 	Recheck time.Time
+	// Audit is when the caller must have the target's region audited. Zero means no need.
+	Audit time.Time
 	// FoundByAudit counts resources whose drift no event had shown.
 	FoundByAudit int
 	// Err is what went wrong with state or with a read or write that may work if tried again.

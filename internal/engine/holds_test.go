@@ -292,3 +292,20 @@ func TestResponderLiftsTheirOwnPauseBeforeADeployments(t *testing.T) {
 	s.audits(1)
 	s.wantRules(web, https, extra)
 }
+
+func TestLongestPauseIsShown(t *testing.T) {
+	for _, c := range []struct{ global, own, want time.Duration }{{0, time.Hour, 0}, {time.Hour, 0, 0}, {2 * time.Hour, time.Hour, 2 * time.Hour}} {
+		s := newSite(t, everyGroup)
+		s.pause(drift.Target{}, c.global, false)
+		s.pause(group(web), c.own, false)
+		s.add(person, web, extra)
+		var want time.Time
+		if c.want > 0 {
+			want = s.Clock.Now().Add(c.want)
+		}
+		result := s.Command.Check(t.Context(), engine.Request{Target: group(web), Policy: s.policy()})
+		if got := result.Resources[0].Actions[0].Until; !got.Equal(want) {
+			t.Errorf("pauses of %s and %s are said to end at %s", c.global, c.own, got)
+		}
+	}
+}

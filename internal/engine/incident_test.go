@@ -224,3 +224,31 @@ func TestDriftSeenByAChainsLastLookGetsItsSecondLook(t *testing.T) {
 	s.wait(5 * time.Minute)
 	s.wantRules(web, https)
 }
+
+func TestOlderReadOfTagsNeverWins(t *testing.T) {
+	const byTag = "guardrails: [{name: no-ssh, match: {tags: {env: prod}}, ingress: {deny: [{protocol: tcp, ports: 22, from: internet}]}}]"
+	for name, beginSlowRead := range map[string]func(*site){
+		"of an audit": func(s *site) { s.Schedule() },
+		"of an event": func(s *site) { s.add(person, web, extra) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t, byTag)
+			s.audits(1)
+			s.After = func(call sandbox.Call) error {
+				if call.Name == "DescribeSecurityGroups" {
+					s.After = nil
+					s.Clock.Advance(time.Second)
+					s.must(s.EC2.As(person).Tag(web, "env", "prod"))
+					s.wait(time.Second)
+				}
+				return nil
+			}
+			beginSlowRead(s)
+			s.wait(10 * time.Second)
+			s.wantAlerts()
+			s.unheard(func() { s.must(s.EC2.As(person).Tag(web, "env", "dev")) })
+			s.audits(1)
+			s.wantAlerts("cover_lost") // so the newer tag was kept
+		})
+	}
+}

@@ -53,11 +53,11 @@ func TestTwoOwnersWithoutTolerate(t *testing.T) {
 	s.wantRules(web, https)
 }
 
-func TestNewPolicyLiftsTheBreaker(t *testing.T) {
+func TestChangedEntryLiftsTheBreaker(t *testing.T) {
 	s := newSite(t, everyGroup)
 	s.fight(controllerRule, 5)
 	s.wantRules(web, https, controllerRule)
-	s.Publish(everyGroup + "# changed")
+	s.Publish(strings.Replace(everyGroup, "mode:", "egress: [], mode:", 1))
 	s.wait(time.Minute)
 	s.wantRules(web, https)
 }

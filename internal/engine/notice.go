@@ -30,8 +30,9 @@ func (r *run) journalOutbox(ctx context.Context, saved stored.Record) {
 		}
 		id, err := pending.Record.ID, r.State.Append(ctx, pending.Record)
 		r.fail(err)
-		notice := Notice{Record: pending.Record, Page: pending.Page, outbox: &saved.Shared().Scope}
-		notice.delivery = decide.Delivery{RecordID: id, RunID: r.facts.ID, Journalled: err == nil}
+		postponed := r.facts.Postpones(pending)
+		notice := Notice{Record: pending.Record, Page: pending.Page && !postponed, outbox: &saved.Shared().Scope}
+		notice.delivery = decide.Delivery{RecordID: id, RunID: r.facts.ID, Journalled: err == nil, Unsent: postponed}
 		r.report(func(result *Result) {
 			result.Notices = slices.DeleteFunc(result.Notices, func(n Notice) bool { return n.Record.ID == id })
 			result.Notices = append(result.Notices, notice)
@@ -54,7 +55,7 @@ func (e *Engine) Acknowledge(ctx context.Context, notices []Notice) error {
 		if byScope[*notice.outbox] == nil {
 			scopes = append(scopes, *notice.outbox)
 		}
-		notice.delivery.Unsent = notice.Page
+		notice.delivery.Unsent = notice.delivery.Unsent || notice.Page
 		byScope[*notice.outbox] = append(byScope[*notice.outbox], notice.delivery)
 	}
 	return parallel.Each(e.Parallel, len(scopes), func(i int) error {

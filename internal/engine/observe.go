@@ -16,7 +16,11 @@ import (
 func (e *Engine) Observe(ctx context.Context, request Request) Result {
 	r := e.begin(request)
 	resources := r.inspect(ctx)
-	r.facts.OverBudget = decide.IsOverBudget(resources, r.facts)
+	repairable := decide.CountRepairable(resources)
+	if r.facts.OverBudget = repairable > r.Policy.Settings.Budget.Count; repairable > 1 {
+		sortWorstFirst(resources)
+		r.allowanceUsed = r.shareAllowance(ctx, resources)
+	}
 	r.each(len(resources), func(i int) {
 		switch resource := resources[i]; {
 		case resource.Unread && r.Key != "":
@@ -44,6 +48,9 @@ func (r *run) observe(ctx context.Context, resource drift.Resource) drift.Resour
 	}
 	var out decide.Outcome
 	limits := r.limitsOn(ctx, resource)
+	if used, isShared := r.allowanceUsed[resource.Target()]; isShared {
+		limits.Account.Budget.Allowance = used
+	}
 	document, err = state.Update(ctx, r.State, document, func(record *stored.Resource) (*stored.Resource, error) {
 		record, out = decide.Observe(record, r.input(resource, limits))
 		return record, nil

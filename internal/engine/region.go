@@ -24,8 +24,9 @@ func (r *run) observeRegion(ctx context.Context) {
 			r.observeVanished(ctx)
 		}
 	}
+	survey := decide.Survey{Resources: r.result.Resources, Unsaved: r.result.Err != nil}
 	saved, err := state.Change(ctx, r.State, r.RegionScope(), func(record *stored.Region) (*stored.Region, error) {
-		return decide.ObserveRegion(record, r.input(region, decide.Limits{}), r.result.Resources), nil
+		return decide.ObserveRegion(record, r.input(region, decide.Limits{}), survey), nil
 	})
 	if err != nil {
 		r.withoutState(ctx, region, err)

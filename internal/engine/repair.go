@@ -80,7 +80,7 @@ func (r *repair) round(ctx context.Context) (again bool) {
 func (r *repair) approve(ctx context.Context) bool {
 	var draft decide.Draft
 	var latest decide.Input
-	limits, account := r.freshLimits(ctx)
+	limits, account := r.freshLimits(ctx, decide.NeedsLastAudit(r.live, r.Cause))
 	if r.save(ctx, r.live, limits, func(record *stored.Resource, in decide.Input) *stored.Resource {
 		in.Recreated = r.recreated
 		record, draft = decide.Propose(record, in, r.record == nil)

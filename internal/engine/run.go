@@ -22,6 +22,8 @@ type run struct {
 	facts decide.Run
 	// readAt is when the latest read began.
 	readAt time.Time
+	// allowanceUsed is the guardrails' allowance as each resource is to find it, after the worse ones have had theirs.
+	allowanceUsed map[drift.Target]stored.Window
 
 	documents documents
 	mutex     sync.Mutex
@@ -34,7 +36,8 @@ func (e *Engine) begin(request Request) *run {
 		r.kind = e.KindOf(request.Target)
 	}
 	r.facts = decide.Run{
-		ID: rand.Text(), Policy: request.Policy, Cause: request.Cause, WholeRegion: r.kind != nil && request.Key == "",
+		ID: rand.Text(), Policy: request.Policy, Cause: request.Cause,
+		Key: request.Key, WholeRegion: r.kind != nil && request.Key == "",
 		HandsOver: request.HandsOver, Attended: request.Attended, Confirmed: request.Confirmed,
 		ReadOnly: e.ReadOnly, SecondLook: e.SecondLook, LooksTwice: e.LooksTwice,
 	}
@@ -79,6 +82,9 @@ func (r *run) carryOut(ctx context.Context, saved stored.Record, out decide.Outc
 		}
 	})
 	r.journalOutbox(ctx, saved)
+	if !out.AuditAfter.IsZero() {
+		r.requestAudit(ctx, out.AuditAfter)
+	}
 }
 
 // each works on several resources at once. The work reports its own errors.

@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"context"
 	"errors"
 	"strings"
 	"testing"
@@ -34,8 +35,8 @@ func (s *site) wantRefusal(request engine.UndoRequest, parts ...string) {
 
 func TestUndoPutsBackDescriptionAndTagsAndHoldsTheEntry(t *testing.T) {
 	for name, lift := range map[string]func(*site){
-		"resume":     func(s *site) { s.resume(group(web), engine.LiftHolds) },
-		"new policy": func(s *site) { s.Publish(everyGroup + noSSH + "# changed") },
+		"resume":        func(s *site) { s.resume(group(web), engine.LiftHolds) },
+		"changed entry": func(s *site) { s.Publish(strings.Replace(everyGroup, "mode:", "egress: [], mode:", 1) + noSSH) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t, everyGroup+noSSH)
@@ -221,4 +222,20 @@ func TestUndoIsNotHeldByItsOwnLease(t *testing.T) {
 		s.done(s.Command.Undo(t.Context(), engine.UndoRequest{Repair: s.journal(drift.Repair)[0], Policy: s.policy(), By: operator, Lease: time.Hour}))
 		s.wantRules(web, https, ssh)
 	}
+}
+
+func TestInterruptedUndoIsFinishedByRunningItAgain(t *testing.T) {
+	s := newSite(t, everyGroup)
+	rules := []string{"udp/1 < 10.0.0.0/8", "udp/2 < 10.0.0.0/8", "udp/3 < 10.0.0.0/8"}
+	for _, rule := range rules {
+		s.add(person, web, rule)
+	}
+	request := s.repaired()
+	interrupted, interrupt := context.WithCancel(t.Context())
+	s.EC2.OnChange = func(sandbox.Caller, *sandbox.Group, *sandbox.Group) { interrupt() }
+	s.Command.Undo(interrupted, request)
+	s.wantRules(web, https, rules[2])
+
+	s.done(s.Command.Undo(t.Context(), request))
+	s.wantRules(web, append(rules, https)...)
 }

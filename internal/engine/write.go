@@ -126,7 +126,7 @@ func (w *lockedRun) gate(ctx context.Context, plan drift.Plan, action drift.Acti
 		return decide.WithheldForState(action, w.stateErr)
 	}
 	var checked drift.Action
-	limits, _ := w.freshLimits(ctx)
+	limits, _ := w.freshLimits(ctx, false)
 	if w.stateErr = limits.Err; w.stateErr == nil {
 		w.stateErr = w.save(ctx, w.live, limits, func(record *stored.Resource, in decide.Input) *stored.Resource {
 			record, checked = check(record, in, plan, action)

@@ -15,9 +15,6 @@ import (
 	"holdfast/internal/policy"
 )
 
-// maxLooks keeps a chain of messages well short of the 16 hops at which Lambda stops it. Audits go on from there.
-const maxLooks = 8
-
 // mostInline is how many resources of one event an invocation looks at itself. A tag call can name 1,000,
 // which one by one could outlast it, and every retry too.
 const mostInline = 10
@@ -99,6 +96,7 @@ func (j *job) look(ctx context.Context, target drift.Target) {
 	request := engine.Request{Target: target, Policy: j.policy, Cause: j.Cause, HandsOver: !j.Repairs, FromRepairQueue: j.Repairs && j.Queued}
 	result := j.Engine.Observe(ctx, request)
 	j.notify(ctx, result)
+	j.queueAudit(ctx, target, result.Audit)
 	j.metrics.observed(request, result)
 	again := result.Recheck
 	if request.FromRepairQueue { // detect has asked for its own later looks
@@ -117,8 +115,16 @@ func (j *job) look(ctx context.Context, target drift.Target) {
 		j.logResource(ctx, request, resource)
 		j.resources = append(j.resources, resource)
 	}
-	if !again.IsZero() && j.Queues.Work != "" && j.Cause.Look < maxLooks {
+	if !again.IsZero() && j.Queues.Work != "" && j.Cause.Look < drift.MaxLooks {
 		j.fail(j.Queues.LookLater(ctx, target, j.Cause, again.Sub(j.Engine.Clock.Now())))
+	}
+}
+
+// queueAudit goes on counting this job's looks, so that the chain stays short of Lambda's limit.
+func (j *job) queueAudit(ctx context.Context, target drift.Target, at time.Time) {
+	if !at.IsZero() {
+		cause := drift.Cause{Trigger: drift.ByAudit, EventID: j.Cause.EventID, Look: j.Cause.Look}
+		j.fail(j.Queues.LookLater(ctx, target.RegionScope(), cause, at.Sub(j.Engine.Clock.Now())))
 	}
 }
 
@@ -130,6 +136,7 @@ func (j *job) repair(ctx context.Context, request engine.Request, resource *drif
 		result.Err = nil // a later look costs less than a blocked FIFO group
 	}
 	j.notify(ctx, result)
+	j.queueAudit(ctx, request.Target, result.Audit)
 	if len(result.Resources) > 0 {
 		*resource = result.Resources[0]
 		j.metrics.repairEnded(*resource, j.Engine.Clock.Now())
@@ -141,7 +148,7 @@ func (j *job) repair(ctx context.Context, request engine.Request, resource *drif
 // block that resource's repairs for the queue's whole visibility timeout. The last look is left to fail, so that it
 // reaches the dead-letter queue.
 func (j *job) retryByLaterLook(ctx context.Context) {
-	if len(j.errs) == 0 || !j.Repairs || !j.Queued || j.Queues.Work == "" || j.Cause.Look >= maxLooks {
+	if len(j.errs) == 0 || !j.Repairs || !j.Queued || j.Queues.Work == "" || j.Cause.Look >= drift.MaxLooks {
 		return
 	}
 	if j.Queues.LookLater(ctx, j.Targets[0], j.Cause, time.Duration(j.Cause.Look)*j.Engine.SecondLook) == nil {

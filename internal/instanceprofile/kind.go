@@ -70,6 +70,7 @@ func (k Kind) inspect(ctx context.Context, inquiry drift.Inquiry, profile Profil
 	if len(entries) > 1 {
 		doubt = fmt.Errorf("the entries at %s and %s both match this profile", entries[0].At.FileLine(), entries[1].At.FileLine())
 	} else if len(entries) == 1 {
+		resource.Entry = entries[0]
 		doubt = k.compare(ctx, comparison{&resource, entries[0]}, profile)
 	}
 	resource.Conclude(doubt)

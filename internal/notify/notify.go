@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"holdfast/internal/alert"
@@ -61,7 +62,11 @@ func sortOf(record drift.Record) (s sort, digestible bool) {
 		s.news = drift.DriftOpened
 	}
 	isDrift := s.news == drift.DriftOpened || s.news == drift.DriftClosed || s.news == drift.Reminder
-	return s, isDrift && record.Resource != nil && record.Key != ""
+	if record.Resource == nil || record.Key == "" {
+		return s, false
+	}
+	// A repair that failed, or cut wanted traffic, must stand out.
+	return s, isDrift || s.news == drift.Repair && record.Outcome == drift.Verified && !record.Resource.Actions.Cuts()
 }
 
 func batches(notices []engine.Notice) (all [][]*engine.Notice) {
@@ -77,7 +82,9 @@ func batches(notices []engine.Notice) (all [][]*engine.Notice) {
 		case !digestible || len(bySort[s]) <= mostSingles:
 			all = append(all, []*engine.Notice{&notices[i]})
 		case bySort[s][0] == &notices[i]:
-			all = append(all, bySort[s])
+			digest := slices.Clone(bySort[s])
+			slices.SortStableFunc(digest, func(a, b *engine.Notice) int { return drift.WorstFirst(a.Record.Resource, b.Record.Resource) })
+			all = append(all, digest)
 		}
 	}
 	return all

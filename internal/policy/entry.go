@@ -22,6 +22,8 @@ type GroupEntry struct {
 	// Description is the group's own, used when it is made again.
 	Description      string
 	Recreate, Absent bool
+
+	basis lazyBasis
 }
 
 // Desired is one rule that an entry lists.

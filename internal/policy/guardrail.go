@@ -27,6 +27,8 @@ type Guardrail struct {
 	ports ruleset.Traffic
 	// sieve marks the TCP and UDP ports among them, modulo its size, to dismiss a single port in one step.
 	sieve [sieveSize]bool
+
+	basis, basisWithCover lazyBasis
 }
 
 const sieveSize = 1024

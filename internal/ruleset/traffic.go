@@ -1,8 +1,10 @@
 package ruleset
 
 import (
+	"fmt"
 	"math"
 	"slices"
+	"strings"
 )
 
 // Traffic is an immutable set of direction x protocol x port x peer. The zero value is empty.
@@ -86,6 +88,16 @@ func (t Traffic) Intersect(u Traffic) Traffic { return t.combine(u, Peers.Inters
 
 // IsEmpty reports whether the set holds nothing.
 func (t Traffic) IsEmpty() bool { return len(t.slabs) == 0 }
+
+// Canonical is a text that is the same for equal sets, and only for those. It is for hashing, not for people.
+func (t Traffic) Canonical() string {
+	var text strings.Builder
+	for _, s := range t.slabs {
+		groups, lists := s.peers.groups, s.peers.lists
+		fmt.Fprintln(&text, s.from, s.to, s.peers.addresses, groups.allBut, groups.listed, lists.allBut, lists.listed)
+	}
+	return text.String()
+}
 
 // Contains reports whether all of u is in t.
 func (t Traffic) Contains(u Traffic) bool { return u.Subtract(t).IsEmpty() }

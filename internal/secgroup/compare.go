@@ -105,6 +105,9 @@ func (s *survey) inspect(group *Group) drift.Resource {
 		Owner: group.Tags[s.Policy.Settings.OwnerTag], Managed: len(c.entries) > 0,
 		Live: drift.Contents{Exists: true, Rules: group.Rules, Tags: group.Tags},
 	}
+	if len(c.entries) == 1 {
+		c.resource.Entry = c.entries[0]
+	}
 	c.sortRules()
 	c.planRules()
 	c.resource.Lacks = c.lacks()
@@ -132,6 +135,7 @@ func (c *comparison) sortRules() {
 	for i, live := range c.group.Rules {
 		o := offender{live: live, Verdict: c.judge(live.Rule), unexpected: diff.Listed[i] < 0 && c.unexpected(live)}
 		c.doubt(o.Doubt)
+		c.resource.Unjudged = c.resource.Unjudged || o.MayBeRevoked
 		for _, exempt := range o.Exempt {
 			c.suppress(live, []string{exempt.Name}, "exemption", exempt.Exemption.Reason, exempt.Exemption.Until)
 		}

@@ -87,7 +87,7 @@ func (s *survey) missingByName(asked func(vpc, name string) bool) []drift.Resour
 
 func (s *survey) missing(key string, entry *policy.GroupEntry) drift.Resource {
 	resource := drift.At(drift.Target{Account: s.Account, Region: s.Region, Kind: s.Kind, Key: key})
-	resource.Managed, resource.Owner = true, entry.Tags[s.Policy.Settings.OwnerTag]
+	resource.Managed, resource.Entry, resource.Owner = true, entry, entry.Tags[s.Policy.Settings.OwnerTag]
 	resource.Findings = []drift.Finding{{Type: drift.MissingResource, Severity: policy.High, Effect: drift.Closes, Policy: entry.At.FileLine()}}
 	resource.Conclude(nil)
 	return resource

@@ -62,10 +62,13 @@ func (s *simulation) fight() {
 // widen swaps a rule for a violation that carries its traffic, which is how a repair comes to risk a cut.
 func (s *simulation) widen() {
 	id := s.someGroup()
-	if live := s.liveRules(id); len(live) > 0 {
-		_ = s.EC2.As(person).Change(id, pick(s.random, live...).Rule, everyPort)
+	carried := slices.DeleteFunc(slices.Clone(s.liveRules(id)), func(p ruleset.Permission) bool {
+		return p.Peer.ID != "" || !s.carries(everyPort.Rule, p.Rule)
+	})
+	if len(carried) > 0 {
+		_ = s.EC2.As(person).Change(id, pick(s.random, carried...).Rule, everyPort)
 	}
-	if s.chance(0.5) {
+	if s.chance(0.7) {
 		s.beginOutage()
 	}
 	s.pass(time.Second)

@@ -146,11 +146,9 @@ type outage struct {
 }
 
 func (s *simulation) beginOutage() {
-	if s.faultRate > 0 {
-		s.outage = outage{adds: s.chance(0.8), lists: s.chance(0.3), readsAfterRevoke: s.chance(0.5)}
-		s.tell("an outage begins: %+v", s.outage)
-		s.outage.until = s.now().Add(pick(s.random, 20*time.Second, 3*time.Minute))
-	}
+	s.outage = outage{adds: s.chance(0.8), lists: s.chance(0.3), readsAfterRevoke: s.chance(0.5)}
+	s.tell("an outage begins: %+v", s.outage)
+	s.outage.until = s.now().Add(pick(s.random, 20*time.Second, 3*time.Minute))
 }
 
 func (o *outage) throttles(call sandbox.Call) bool {

@@ -27,11 +27,10 @@ func (s *simulation) settle() {
 	for _, scope := range []drift.Target{{}, {Account: stack.Account}} {
 		s.liftAll(scope)
 	}
-	for _, id := range s.resources() {
-		s.liftAll(targetOf(id))
-	}
-	s.liftAll(targetOf(jumpByName))
 	for round := 0; round < len(s.resources()) && !s.readOnly && (s.unconverged() != "" || round == 0 && len(s.cuts) > 0); round++ {
+		for _, id := range append(s.resources(), jumpByName) {
+			s.liftAll(targetOf(id))
+		}
 		s.resumeBudget()
 		s.audit()
 	}
@@ -59,7 +58,7 @@ func (s *simulation) liftAll(scope drift.Target) {
 	for range 2 { // a scope can have two pauses
 		document, _ := state.Load[stored.Record](s.ctx, s.Command.State, scope)
 		resource, isResource := document.Record.(*stored.Resource)
-		if len(document.Record.Shared().Pauses) > 0 || isResource && (len(resource.Trips)+len(resource.Repairs) > 0 || resource.Undone != nil) {
+		if len(document.Record.Shared().Pauses) > 0 || isResource && (len(resource.Trips) > 0 || resource.Undone != nil) {
 			s.lift(scope, engine.LiftHolds)
 		}
 	}
@@ -167,7 +166,7 @@ func (s *simulation) liftedBetween(scope drift.Target, what engine.Lift, from, t
 
 // checkBreaker counts the verified repairs of each finding.
 func (s *simulation) checkBreaker(journal []drift.Record) {
-	type fight struct{ id, version, finding string }
+	type fight struct{ id, basis, finding string }
 	repairs := map[fight][]time.Time{}
 	for _, record := range journal {
 		for _, action := range record.Resource.Actions {
@@ -175,7 +174,7 @@ func (s *simulation) checkBreaker(journal []drift.Record) {
 			if action.Outcome != drift.Verified || record.Type != drift.Repair || action.Guardrail && action.Before == nil {
 				continue
 			}
-			key := fight{record.Key, record.PolicyVersion, action.BreakerKeys()[0]}
+			key := fight{record.Key, s.basisOf(record, action), action.BreakerKeys()[0]}
 			earlier := slices.DeleteFunc(repairs[key], func(at time.Time) bool {
 				return at.Equal(record.Time) || record.Time.Sub(at) > breakerTime-time.Minute || s.liftedBetween(record.Target, engine.LiftHolds, at, record.Time)
 			})
@@ -186,6 +185,19 @@ func (s *simulation) checkBreaker(journal []drift.Record) {
 			repairs[key] = append(earlier, record.Time)
 		}
 	}
+}
+
+// basisOf is the same for the repairs that the breaker must count together. The record of a killed run may be
+// finished under another policy, and then counts only for its own.
+func (s *simulation) basisOf(record drift.Record, action drift.Action) string {
+	policy := s.specs[record.PolicyVersion]
+	if policy == nil || record.Detail != "" {
+		return record.PolicyVersion
+	}
+	if action.Guardrail || strings.HasPrefix(action.Findings[0], string(drift.Violation)) {
+		return policy.guardrail + s.entryText(policy, record.Key)
+	}
+	return s.entryText(policy, record.Key)
 }
 
 // checkBudget counts the resources that the functions wrote to in each window. Guardrails have as much again,

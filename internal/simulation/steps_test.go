@@ -2,6 +2,8 @@ package simulation
 
 import (
 	"cmp"
+	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -97,13 +99,31 @@ func (s *simulation) pass(length time.Duration) {
 	}
 }
 
+// publish often keeps most of the policy, since holds must outlast a change that does not concern them.
 func (s *simulation) publish() {
-	s.spec = randomSpec(s.random, s.spec.serial+1, s.peer)
+	earlier := s.spec
+	s.spec = randomSpec(s.random, earlier.serial+1, s.peer)
+	if s.chance(0.5) {
+		changed, fresh := pick(s.random, append(managedGroups(), profile, "none")...), s.spec.entries
+		s.spec.guardrail, s.spec.entries = earlier.guardrail, maps.Clone(earlier.entries)
+		if e, isEntry := fresh[changed]; isEntry && earlier.peer == s.peer {
+			s.spec.entries[changed] = e
+		}
+		s.spec.peer = earlier.peer
+	}
 	s.spec.broken = s.chance(0.15)
 	s.tell("a policy is published:\n%s", s.spec.yaml())
-	clear(s.undone)
+	maps.DeleteFunc(s.undone, func(id string, _ hold) bool { return s.entryText(earlier, id) != s.entryText(s.spec, id) })
 	s.cuts = nil
 	s.Publish(s.spec.yaml())
+}
+
+// entryText is the same for two policies that ask the same of a resource.
+func (s *simulation) entryText(policy *spec, id string) string {
+	if !slices.Contains(fixedGroups, id) && id != profile {
+		id = jump
+	}
+	return fmt.Sprint(policy.entries[id])
 }
 
 func (s *simulation) command() {

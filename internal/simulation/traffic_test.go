@@ -49,7 +49,7 @@ func concernsSSH(item *drift.Item) bool {
 
 // hasTrueRead reports whether the current frame has surely read the group as others last left it.
 func (s *simulation) hasTrueRead(id string) bool {
-	return !s.top().readStale && s.editedByOthers[id] < s.top().firstTick
+	return !s.top().readStale && s.editedByOthers[id] <= s.top().firstTick
 }
 
 func (s *simulation) checkAdded(w write, d demands) {

@@ -27,6 +27,8 @@ type ledger struct {
 	edited  map[string]moment
 	writes  []write
 	cuts    []cut
+	// specs holds, by version, the policies under which something was written.
+	specs map[string]*spec
 	// editedByOthers is the tick at which anyone but Holdfast last changed each group.
 	editedByOthers map[string]int
 	deleted        map[string]time.Time
@@ -40,7 +42,7 @@ func newLedger() ledger {
 	return ledger{
 		undone: map[string]hold{}, resumes: map[drift.Target]int{}, resuming: map[drift.Target]int{},
 		confirmedAt: map[string]time.Time{}, changes: map[string][]time.Time{}, edited: map[string]moment{},
-		editedByOthers: map[string]int{}, deleted: map[string]time.Time{}, unansweredRemoval: map[string]bool{},
+		specs: map[string]*spec{}, editedByOthers: map[string]int{}, deleted: map[string]time.Time{}, unansweredRemoval: map[string]bool{},
 	}
 }
 
@@ -160,7 +162,7 @@ func (s *simulation) changed(service string, caller sandbox.Caller, w *write) bo
 		s.failf("no journal record announced the write to %s", w.id)
 		return false
 	}
-	s.writes = append(s.writes, *w)
+	s.writes, s.specs[w.record.PolicyVersion] = append(s.writes, *w), f.spec
 	s.counts[string(w.action.Type)]++
 	s.checkPauses(*w)
 	s.checkLock(*w)
@@ -243,7 +245,7 @@ func (s *simulation) checkWaits(w write) {
 	age := w.record.Time.Sub(w.record.Since)
 	undone, wasUndone := s.undone[w.id]
 	switch {
-	case wasUndone && undone.saved < f.decided && s.now().Before(undone.until) && undone.serial == f.spec.serial:
+	case wasUndone && undone.saved < f.decided && s.now().Before(undone.until) && undone.serial <= f.spec.serial:
 		s.failf("%s was repaired again after an undo", w.id)
 	case f.confirmed != nil && slices.ContainsFunc(w.action.Findings, func(key string) bool { return !slices.Contains(f.confirmed, key) }):
 		s.failf("fix did something to %s that was not confirmed", w.id)

@@ -47,6 +47,8 @@ type Sighting struct {
 	Confirmed bool `json:"confirmed,omitempty"`
 	// NewViolation means that its revoke draws on the guardrails' allowance, and not on the budget.
 	NewViolation bool `json:"follows_event,omitempty"`
+	// InBacklog means that an audit has found it waiting for the allowance, and will come back for it.
+	InBacklog bool `json:"in_backlog,omitempty"`
 	// Grace is when a pipeline's time to finish ends.
 	Grace time.Time `json:"grace,omitzero"`
 	// Paged is the fingerprint that the finding had in the last page about it.

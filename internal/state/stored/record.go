@@ -49,6 +49,8 @@ func (g *Global) clone() Record { return &Global{g.cloneCommon()} }
 type Notice struct {
 	Record drift.Record `json:"record"`
 	Page   bool         `json:"page,omitempty"`
+	// ForDigest means that the page waits for the next audit, which sends it together with others.
+	ForDigest bool `json:"for_digest,omitempty"`
 	// Claim keeps other runs from delivering it too.
 	Claim *Claim `json:"claim,omitempty"`
 }

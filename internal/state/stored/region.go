@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"holdfast/internal/drift"
+	"holdfast/internal/policy"
 )
 
 // Region is the record of one kind's resources in an account and region.
@@ -11,6 +12,8 @@ type Region struct {
 	Common
 	Audit *Audit     `json:"audit,omitempty"`
 	Tags  *TagMemory `json:"tags,omitempty"`
+	// AuditRequested is when the last audit was due that a run asked for because the allowance was used up.
+	AuditRequested time.Time `json:"audit_requested,omitzero"`
 }
 
 // clone shares Audit and Tags, which are only ever replaced.
@@ -24,6 +27,8 @@ func (r *Region) clone() Record {
 type Audit struct {
 	Complete time.Time     `json:"complete,omitzero"`
 	Summary  drift.Summary `json:"summary"`
+	// Guardrails stands for the revoking guardrails whose every violation an audit has put in an incident.
+	Guardrails []policy.Basis `json:"guardrails,omitempty"`
 	// Error is why the latest try, if later than Complete, failed.
 	Error string `json:"error,omitempty"`
 }
@@ -33,4 +38,7 @@ type Audit struct {
 type TagMemory struct {
 	Keys   []string                     `json:"keys"`
 	Groups map[string]map[string]string `json:"groups"`
+	// Audited is when the last complete audit began to read. ReadSince has the times of later reads, by group.
+	Audited   time.Time            `json:"audited,omitzero"`
+	ReadSince map[string]time.Time `json:"read_since,omitempty"`
 }

@@ -1,10 +1,12 @@
 package stored
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	"holdfast/internal/drift"
+	"holdfast/internal/policy"
 )
 
 // Resource is the record of one resource.
@@ -34,10 +36,30 @@ func (r *Resource) clone() Record {
 	return &copied
 }
 
-// Undone holds a resource's entry after an undo, while the policy has one of the versions.
+// Basis is what governed a finding when a hold on it began, or was last reviewed.
+type Basis struct {
+	PolicyVersion string `json:"policy_version"`
+	// Meaning is that of the finding's entry or guardrails. It is empty where it is not known.
+	Meaning policy.Basis `json:"basis,omitempty"`
+}
+
+// Matches reports whether the same policy, or one that means the same for the finding, is in force.
+func (b Basis) Matches(current Basis) bool {
+	return b.PolicyVersion == current.PolicyVersion || b.Meaning != "" && b.Meaning == current.Meaning
+}
+
+// With brings the basis up to date with a current one that it matches.
+func (b Basis) With(current Basis) Basis {
+	return Basis{current.PolicyVersion, cmp.Or(current.Meaning, b.Meaning)}
+}
+
+// Undone holds a resource's entry after an undo, while the policy has one of the versions or the entry has one of
+// the meanings.
 type Undone struct {
-	Record   string   `json:"record"`
-	Versions []string `json:"policy_versions"`
+	Record string `json:"record"`
+	// Versions begins with those that the undo and the repair ran under.
+	Versions []string       `json:"policy_versions"`
+	Meanings []policy.Basis `json:"bases,omitempty"`
 	// Until is zero unless the undo was only for a time.
 	Until time.Time `json:"until,omitzero"`
 }
@@ -48,22 +70,34 @@ func (u *Undone) Active(now time.Time) bool {
 }
 
 // Holds reports whether the undo, which may be nil, still holds the entry.
-func (u *Undone) Holds(policyVersion string, now time.Time) bool {
-	return u.Active(now) && slices.Contains(u.Versions, policyVersion)
+func (u *Undone) Holds(current Basis, now time.Time) bool {
+	return u.Active(now) && (slices.Contains(u.Versions, current.PolicyVersion) || slices.Contains(u.Meanings, current.Meaning))
 }
 
-// Repair is a recent repair, which the breaker counts.
+// With gives a copy that also holds under the current basis. Of later versions it keeps only the latest.
+func (u *Undone) With(current Basis) *Undone {
+	next := *u
+	if !slices.Contains(u.Versions, current.PolicyVersion) {
+		next.Versions = append(slices.Clone(u.Versions[:min(len(u.Versions), 2)]), current.PolicyVersion)
+	}
+	if current.Meaning != "" && !slices.Contains(u.Meanings, current.Meaning) {
+		next.Meanings = append(slices.Clone(u.Meanings), current.Meaning)
+	}
+	return &next
+}
+
+// Repair is a recent repair of findings that share a basis, which the breaker counts.
 type Repair struct {
-	At            time.Time `json:"at"`
-	Findings      []string  `json:"findings"`
-	PolicyVersion string    `json:"policy_version"`
+	At       time.Time `json:"at"`
+	Findings []string  `json:"findings"`
+	Basis
 }
 
 // Trip is a finding that came back so often that it tripped the breaker.
 type Trip struct {
-	Finding       string    `json:"finding"`
-	At            time.Time `json:"at"`
-	PolicyVersion string    `json:"policy_version"`
+	Finding string    `json:"finding"`
+	At      time.Time `json:"at"`
+	Basis
 	// Party is who kept bringing it back, where known.
 	Party string `json:"party,omitempty"`
 	// Slowed means that it is a violation, which is then revoked less often and never given up.

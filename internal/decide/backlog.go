@@ -1,0 +1,101 @@
+package decide
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"holdfast/internal/drift"
+	"holdfast/internal/state/stored"
+)
+
+// New violations that the allowance has no room for form a backlog. Each came with an event of its own, and if
+// each event's looks went on alone, they would page one by one and be revoked in no useful order. So an audit of
+// the region takes them over: it pages for them in one digest, comes back whenever the allowance has refilled, and
+// hands over the worst. The pages of those repairs wait for its next look, and are a digest too.
+
+// waitForAllowance is the hold on a new violation while the allowance is used up.
+func (v view) waitForAllowance(a drift.Action) *hold {
+	limit, sighting := v.Settings().Budget, v.sighting(a)
+	counted := slices.Collect(maps.Values(v.stillCounted(v.Limits.Account.Budget.Allowance)))
+	h := &hold{
+		by: drift.HeldByBudget, until: slices.MinFunc(counted, time.Time.Compare).Add(limit.Per),
+		reason: "the account's allowance for guardrail revokes (" + describeLimit(limit) +
+			") is used up, and refills by itself",
+	}
+	switch takenOverBy := sighting.First.At.Add(settleTime); {
+	case v.WholeRegion:
+		// The revokes that filled the allowance were some seconds apart, and one look should find room for all.
+		h.recheck, h.joinsBacklog = h.until.Add(v.SecondLook), true
+	case sighting.InBacklog:
+	case v.canLookLater() && v.Now.Before(takenOverBy):
+		// If the audit never comes, the recheck pages for this resource alone.
+		h.recheck, h.quiet, h.wantsAudit = takenOverBy, true, true
+	default:
+		h.recheck = h.until
+	}
+	return h
+}
+
+func (r Run) canLookLater() bool { return r.LooksTwice && r.Cause.Look < drift.MaxLooks }
+
+func isInBacklog(incident *stored.Incident) bool {
+	return incident != nil && slices.ContainsFunc(slices.Collect(maps.Values(incident.Seen)), func(s stored.Sighting) bool {
+		return s.InBacklog
+	})
+}
+
+// isFromBacklog reports whether an audit handed this repair over from its backlog, and will look again.
+func isFromBacklog(incident *stored.Incident, in Input) bool {
+	byAudit := in.Cause.Trigger == drift.ByAudit || in.Cause.Trigger == drift.ByPolicyChange
+	return byAudit && in.canLookLater() && isInBacklog(incident)
+}
+
+// RequestAudit lets one run out of many queue the audit that takes over their violations. It gives the time for
+// which the caller must queue it, or zero if one was asked for that reads the region after seen.
+func RequestAudit(before *stored.Region, in Input, seen time.Time) (*stored.Region, time.Time) {
+	if before.AuditRequested.After(seen) {
+		return before, time.Time{}
+	}
+	state := stored.Clone(before)
+	state.AuditRequested = in.Now.Add(in.SecondLook)
+	return state, state.AuditRequested
+}
+
+// Candidate is a resource whose plan has passed the guards, with its record.
+type Candidate struct {
+	State    *stored.Resource
+	Resource drift.Resource
+	Limits   Limits
+}
+
+// Prospect is what the account's limits would do to one candidate.
+type Prospect struct {
+	// Budget is the account's when the candidate's turn comes.
+	Budget stored.Budget
+	// Held means that the budget or the allowance would withhold some of its plan.
+	Held bool
+	// WaitsForAllowance means that the allowance would.
+	WaitsForAllowance bool
+}
+
+// Forecast says what would happen if the candidates of one account were repaired now, in this order.
+func Forecast(candidates []Candidate, in Input) []Prospect {
+	var account *stored.Account
+	prospects := make([]Prospect, len(candidates))
+	for i, candidate := range candidates {
+		account = cmp.Or(account, &candidate.Limits.Account)
+		in.Resource, in.Limits, prospects[i].Budget = candidate.Resource, candidate.Limits, account.Budget
+		draft := Draft{state: stored.Clone(candidate.State)}
+		draft.out = trackResource(draft.state, in)
+		account, draft = Spend(account, in, draft)
+		for _, action := range draft.out.Resource.Actions {
+			if action.Hold == drift.HeldByBudget {
+				prospects[i].Held = true
+				prospects[i].WaitsForAllowance = prospects[i].WaitsForAllowance || !action.Until.IsZero()
+			}
+		}
+	}
+	return prospects
+}

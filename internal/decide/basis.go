@@ -1,0 +1,75 @@
+package decide
+
+import (
+	"slices"
+
+	"holdfast/internal/drift"
+	"holdfast/internal/policy"
+	"holdfast/internal/state/stored"
+)
+
+// The hold after an undo and a tripped breaker last until what governs their finding changes in meaning. Each is
+// stored with that meaning, its basis, and with the policy's version. The version settles it where the basis is not
+// known: in a record of an earlier release, or after an undo that was run on a copy of the published policy.
+
+// entryBasis has no meaning for a resource that no entry governs.
+func (in Input) entryBasis(resource drift.Resource) stored.Basis {
+	basis := stored.Basis{PolicyVersion: in.Policy.Version}
+	if resource.Entry != nil {
+		basis.Meaning = resource.Entry.Basis()
+	}
+	return basis
+}
+
+// revokersOf gives the guardrails that deny the finding's rule and do more than alert.
+func (in Input) revokersOf(finding drift.Finding) []*policy.Guardrail {
+	if len(finding.Guardrails) == 0 {
+		return nil
+	}
+	return slices.DeleteFunc(in.Policy.Revoking(), func(g *policy.Guardrail) bool {
+		return !slices.Contains(finding.Guardrails, g.Name)
+	})
+}
+
+// basisOf is that of the guardrails which revoke one of the resource's findings or, if none does, of its entry.
+func (in Input) basisOf(resource drift.Resource, findingKey string) stored.Basis {
+	basis := in.entryBasis(resource)
+	for _, finding := range resource.Findings {
+		if len(finding.Guardrails) == 0 || finding.Key() != findingKey {
+			continue
+		}
+		if revokers := in.revokersOf(finding); len(revokers) > 0 {
+			basis.Meaning = policy.BasisOf(revokers)
+		}
+	}
+	return basis
+}
+
+// reviewHolds lifts the holds whose entry has changed. It stamps the others with the current version and basis, so
+// that each of the two can stand in when the other changes or is not known.
+func reviewHolds(state *stored.Resource, in Input) {
+	if state.Undone == nil && len(state.Trips) == 0 {
+		return
+	}
+	current := in.entryBasis(in.Resource)
+	// While a resource is in doubt, which entry governs it may be the very thing that is not known.
+	isCertain := in.Resource.Status != drift.Unknown
+	switch {
+	case state.Undone.Holds(current, in.Now):
+		state.Undone = state.Undone.With(current)
+	case isCertain || !state.Undone.Active(in.Now):
+		state.Undone = nil
+	}
+	var kept []stored.Trip
+	for _, trip := range state.Trips {
+		switch {
+		case trip.Slowed && len(recentRepairs(state, in, trip.Finding, trip.Basis)) < in.Settings().Breaker.Count:
+		case !trip.Slowed && trip.Matches(current):
+			trip.Basis = trip.With(current)
+			kept = append(kept, trip)
+		case trip.Slowed || !isCertain:
+			kept = append(kept, trip)
+		}
+	}
+	state.Trips = kept
+}

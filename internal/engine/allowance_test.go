@@ -1,0 +1,131 @@
+package engine_test
+
+import (
+	"net/netip"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"holdfast/internal/drift"
+	"holdfast/internal/ruleset"
+	"holdfast/internal/sandbox"
+)
+
+const tightBudget = "settings: {budget: {resources: 1}}\n"
+
+// tripBudget needs a policy with tightBudget and everyGroup.
+func (s *site) tripBudget() {
+	s.t.Helper()
+	for _, id := range s.seed(2, https) {
+		s.add(person, id, extra)
+	}
+	s.wait(time.Minute)
+	if len(s.journal(drift.BudgetSpent)) != 1 {
+		s.t.Fatal("the budget has not tripped")
+	}
+}
+
+func TestNewViolationDrawsOnTheAllowanceHoweverItIsNoticed(t *testing.T) {
+	const fromList = "tcp/22 < pl-1"
+	openList := func(s *site) { s.must(s.EC2.As(person).AddToList("pl-1", ruleset.AllIPv4)) }
+	tag := func(s *site, id string) { s.must(s.EC2.As(pipeline).Tag(id, "cost-centre", "7")) }
+	for name, c := range map[string]struct {
+		auditsBefore int
+		violate      func(s *site, id string)
+	}{
+		"by another event first":     {1, func(s *site, id string) { tag(s, id); openList(s) }},
+		"the same, before any audit": {0, func(s *site, id string) { tag(s, id); openList(s) }},
+		"by another event alone":     {1, func(s *site, id string) { s.unheard(func() { openList(s) }); tag(s, id) }},
+		"by an audit":                {1, func(s *site, _ string) { s.unheard(func() { openList(s) }); s.Schedule() }},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t, tightBudget+noSSH+strings.Replace(everyGroup, "'*'", "'group-*'", 1))
+			s.EC2.Lists["pl-1"] = sandbox.PrefixList{Entries: []netip.Prefix{netip.MustParsePrefix("10.0.0.0/8")}}
+			s.unheard(func() { s.add(person, web, fromList) })
+			s.audits(c.auditsBefore)
+			s.tripBudget()
+			c.violate(s, web)
+			s.wait(time.Minute)
+			s.wantRules(web, https)
+		})
+	}
+}
+
+func TestOldViolationsStopAtTheBudgetWhenAGuardrailReachesThem(t *testing.T) {
+	narrow := strings.Replace(noSSH, "mode:", "match: {name: web}, mode:", 1)
+	exempting := strings.Replace(noSSH, "mode:", "exempt: [{match: {name: 'group-*'}}], mode:", 1)
+	for _, before := range []string{narrow, exempting, strings.Replace(noSSH, "22", "23", 1)} {
+		s := newSite(t, before)
+		s.seed(30, ssh)
+		s.audits(1)
+		s.Publish(noSSH)
+		s.audits(4)
+		s.wantWrites(10)
+	}
+}
+
+func TestAuditThatCouldNotJudgeMakesNoViolationNew(t *testing.T) {
+	s := newSite(t, noSSH)
+	s.EC2.Lists["pl-1"] = sandbox.PrefixList{Entries: []netip.Prefix{ruleset.AllIPv4}}
+	s.seed(30, "tcp/22 < pl-1")
+	mend := s.failing(func(call sandbox.Call) bool { return call.Name == "GetManagedPrefixListEntries" })
+	s.audits(1)
+	mend()
+	s.audits(4)
+	s.wantWrites(10)
+}
+
+func TestSixtyGroupsOpenedAtOnce(t *testing.T) {
+	const narrow, everyPort, rdp = "tcp/22 < 203.0.113.7/32", "tcp/0-65535 < 0.0.0.0/0", "tcp/3389 < 203.0.113.7/32"
+	s := newSite(t, strings.Replace(noSSH, "]\n", ", {name: no-rdp, mode: revoke, severity: critical, "+
+		"ingress: {deny: [{protocol: tcp, ports: 3389, from: 203.0.113.0/24}]}}]\n", 1))
+	ids := s.seed(60, "")
+	// The first ten are revoked as they come. Of those that wait, the last to be opened are the worst.
+	rules := slices.Concat(times(40, narrow), times(10, ssh), times(5, rdp), times(5, everyPort))
+	for i, id := range ids {
+		s.add(person, id, rules[i])
+	}
+	s.wait(time.Minute)
+	s.wantText(s.wantAlerts(append(times(10, "repair"), "digest of 50")...), "allowance")
+
+	for _, closed := range [][]string{ids[50:], ids[40:50]} {
+		if s.wait(10*time.Minute + 30*time.Second); s.countHolding(closed, "") != 10 {
+			t.Fatalf("%d of the ten worst groups are closed", s.countHolding(closed, ""))
+		}
+	}
+	s.wait(32 * time.Minute)
+	if got := s.countHolding(ids, ""); got != 60 {
+		t.Fatalf("%d groups are closed after 54 minutes", got)
+	}
+	s.wantText(s.wantAlerts(times(5, "digest of 10")...), "Repaired: drift on 10 security groups")
+}
+
+func TestViolationThatWaitsPagesEvenIfItsAuditIsLost(t *testing.T) {
+	s := newSite(t, noSSH+tightBudget)
+	s.add(person, s.seed(1, "")[0], ssh)
+	s.add(person, web, ssh)
+	s.wait(time.Second)
+	for _, message := range s.Queues.Next() {
+		if strings.Contains(message.Body, `"trigger":"audit"`) {
+			s.Queues.Delete(message)
+		}
+	}
+	s.wait(2 * time.Minute)
+	s.wantAlerts("repair", "drift_stands")
+	s.wait(9 * time.Minute)
+	s.wantRules(web, https)
+}
+
+func TestBudgetThatCannotBeSavedDoesNotSilenceTheResource(t *testing.T) {
+	s := newSite(t, everyGroup+tightBudget)
+	s.add(person, s.seed(1, https)[0], extra)
+	s.wait(time.Minute)
+	s.news()
+	s.failing(func(call sandbox.Call) bool {
+		return call.Write && strings.Contains(call.Resource, "records/accounts/")
+	})
+	s.add(person, web, extra)
+	s.wait(time.Second)
+	s.wantAlerts("drift_stands")
+}
