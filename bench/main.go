@@ -33,6 +33,7 @@ var rows = []row{
 	{"warm", (*bench).warm},
 	{"snapshot", (*bench).snapshot},
 	{"storm", (*bench).storm},
+	{"repair", (*bench).repair},
 	{"calls", (*bench).calls},
 	{"limits", (*bench).limits},
 }

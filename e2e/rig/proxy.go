@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 )
 
 // Call is one request to AWS.
@@ -26,6 +27,8 @@ type Call struct {
 	Header http.Header
 	// Form holds the parameters of EC2, IAM, SNS and STS.
 	Form url.Values
+	// Answered is when the emulator's answer came, which is before the caller has it.
+	Began, Answered time.Time
 }
 
 // Changes reports whether the call writes to EC2 or IAM.
@@ -37,11 +40,12 @@ func (c Call) Changes() bool {
 // Proxy stands in front of an emulator and records the calls that pass.
 type Proxy struct {
 	*httptest.Server
-	next http.Handler
+	next *httputil.ReverseProxy
 
 	mutex sync.Mutex
 	calls []Call
 	deny  func(Call) bool
+	delay time.Duration
 }
 
 // StartProxy listens on loopback until Close.
@@ -69,6 +73,13 @@ func (p *Proxy) Deny(match func(Call) bool) {
 	p.deny = match
 }
 
+// Delay makes each later call take at least this long.
+func (p *Proxy) Delay(delay time.Duration) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.delay = delay
+}
+
 func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	body, err := io.ReadAll(r.Body)
 	if err != nil {
@@ -77,25 +88,34 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	}
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	call := callOf(r, body)
-	if p.record(call) {
-		p.next.ServeHTTP(w, r)
+	if index, delay, allowed := p.record(call); allowed {
+		time.Sleep(delay)
+		next := *p.next
+		next.ModifyResponse = func(*http.Response) error { p.noteAnswer(index); return nil }
+		next.ServeHTTP(w, r)
 		return
 	}
 	const denied = "<ErrorResponse><Error><Code>AccessDenied</Code><Message>not authorized to perform %s</Message></Error></ErrorResponse>"
 	http.Error(w, fmt.Sprintf(denied, call.Action), http.StatusForbidden)
 }
 
-func (p *Proxy) record(call Call) (allowed bool) {
+func (p *Proxy) record(call Call) (index int, delay time.Duration, allowed bool) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	p.calls = append(p.calls, call)
-	return p.deny == nil || !p.deny(call)
+	return len(p.calls) - 1, p.delay, p.deny == nil || !p.deny(call)
+}
+
+func (p *Proxy) noteAnswer(index int) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.calls[index].Answered = time.Now()
 }
 
 var credentialScope = regexp.MustCompile(`Credential=([^/]+)/\d+/([^/]+)/([^/]+)/`)
 
 func callOf(r *http.Request, body []byte) Call {
-	call := Call{Path: r.URL.Path, Header: r.Header.Clone()}
+	call := Call{Path: r.URL.Path, Header: r.Header.Clone(), Began: time.Now()}
 	if scope := credentialScope.FindStringSubmatch(r.Header.Get("Authorization")); scope != nil {
 		call.Key, call.Region, call.Service = scope[1], scope[2], scope[3]
 	}

@@ -46,12 +46,6 @@ func isInBacklog(incident *stored.Incident) bool {
 	})
 }
 
-// isFromBacklog reports whether an audit handed this repair over from its backlog, and will look again.
-func isFromBacklog(incident *stored.Incident, in Input) bool {
-	byAudit := in.Cause.Trigger == drift.ByAudit || in.Cause.Trigger == drift.ByPolicyChange
-	return byAudit && in.canLookLater() && isInBacklog(incident)
-}
-
 // RequestAudit lets one run out of many queue the audit that takes over their violations. It gives the time for
 // which the caller must queue it, or zero if one was asked for that reads the region after seen.
 func RequestAudit(before *stored.Region, in Input, seen time.Time) (*stored.Region, time.Time) {

@@ -80,8 +80,10 @@ func concludeWrites(state *stored.Resource, in Input, record drift.Record) Outco
 
 // canJoinDigest reports whether a repair did just what on-call was told would be done.
 func canJoinDigest(incident *stored.Incident, in Input, record drift.Record) bool {
-	return isFromBacklog(incident, in) && record.Outcome == drift.Verified && len(problemsOf(record)) == 0 &&
-		in.Resource.Status != drift.Unknown && !isNews(incident, record.Resource.Findings, nil)
+	auditReturns := incident != nil && incident.HandedOver != nil && incident.HandedOver.AuditReturns
+	return auditReturns && in.Cause.Trigger != drift.ByCommand && record.Outcome == drift.Verified &&
+		len(problemsOf(record)) == 0 && in.Resource.Status != drift.Unknown &&
+		!isNews(incident, record.Resource.Findings, nil)
 }
 
 func problemsOf(record drift.Record) (problems []stored.Problem) {

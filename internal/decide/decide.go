@@ -23,6 +23,8 @@ type Input struct {
 	Resource drift.Resource
 	ReadAt   time.Time
 	Limits   Limits
+	// Event is the journal record of the call that led to this look, where that call is worth one.
+	Event *drift.Record
 }
 
 // Run is what stays the same during one call of the engine.
@@ -77,6 +79,8 @@ type Outcome struct {
 	AuditAfter time.Time
 	// FoundByAudit means that an audit found drift which no event had shown.
 	FoundByAudit bool
+	// EventInOutbox means that the input's Event will be journalled with the repair, and the caller need not.
+	EventInOutbox bool
 	// BeingRepaired means that another run has the resource, and that nothing was decided about it.
 	BeingRepaired bool
 

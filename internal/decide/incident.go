@@ -83,7 +83,7 @@ func updateSightings(incident *stored.Incident, in Input, leases []drift.Lease) 
 			sighting, grew = stored.Sighting{First: in.look()}, true
 		}
 		changed = changed || sighting.Finding.Fingerprint() != finding.Fingerprint()
-		sighting.Finding = finding
+		sighting.Finding = withoutRuleID(finding)
 		sighting.NewViolation = isNewViolation(sighting, !known, in, leases)
 		sighting.Confirmed = sighting.Confirmed || in.needsNoSecondLook() || in.hasWaitedSince(sighting.First)
 		seen[finding.Key()] = sighting
@@ -99,6 +99,16 @@ func updateSightings(incident *stored.Incident, in Input, leases []drift.Lease) 
 	}
 	incident.Seen = seen
 	return grew, changed
+}
+
+// withoutRuleID leaves out what only a repair's read has. Remembering it would cost each repair a write.
+func withoutRuleID(finding drift.Finding) drift.Finding {
+	if finding.Rule != nil && finding.Rule.Stored != nil {
+		rule := *finding.Rule
+		rule.Stored = nil
+		finding.Rule = &rule
+	}
+	return finding
 }
 
 func (in Input) needsNoSecondLook() bool {

@@ -25,8 +25,21 @@ func Observe(before *stored.Resource, in Input) (*stored.Resource, Outcome) {
 		out.recheckBy(recheck)
 		pageOrHandOver(&state.Common, in, &out)
 	}
-	prepareOutbox(&state.Common, in)
+	if !leavesOutboxToRepair(before, state, in) {
+		prepareOutbox(&state.Common, in)
+	} else if out.EventInOutbox = in.Event != nil; out.EventInOutbox {
+		journal(&state.Common, *in.Event)
+	}
 	return state, out
+}
+
+// leavesOutboxToRepair reports whether this look begins a hand-over and has nothing to page. Its journal records
+// are safe in the outbox, so the repair need not wait for them: remediate writes them when it has finished or, if
+// it never runs, the next look does.
+func leavesOutboxToRepair(before, after *stored.Resource, in Input) bool {
+	isHandedOver := func(state *stored.Resource) bool { return state.Incident != nil && state.Incident.HandedOver != nil }
+	pages := slices.ContainsFunc(after.Outbox, func(notice stored.Notice) bool { return notice.Page })
+	return isHandedOver(after) && !isHandedOver(before) && !pages && !in.WholeRegion
 }
 
 // Preview says what the guards would let through now, for a caller that saves nothing.
@@ -78,13 +91,15 @@ func pageOrHandOver(state *stored.Common, in Input, out *Outcome) {
 func noteHandOver(incident *stored.Incident, in Input, out *Outcome) {
 	switch earlier := incident.HandedOver; {
 	case earlier == nil:
-		incident.HandedOver = new(in.look())
-		// An audit with a backlog looks again when the allowance refills, and has only so many looks.
-		waitsForRefill := in.WholeRegion && in.BacklogRemains && isInBacklog(incident)
-		if !slices.Contains(incident.Problems, problemFailed) && !waitsForRefill {
+		fromBacklog := in.WholeRegion && isInBacklog(incident)
+		incident.HandedOver = &stored.HandOver{Look: in.look(), AuditReturns: fromBacklog && in.canLookLater()}
+		switch {
+		case fromBacklog && in.BacklogRemains: // the audit has only so many looks, and comes back for the rest anyway
+		case fromBacklog || !slices.Contains(incident.Problems, problemFailed):
 			out.recheckBy(in.Now.Add(in.SecondLook))
 		}
-	case in.hasWaitedSince(*earlier):
+	case in.hasWaitedSince(earlier.Look):
+		incident.HandedOver = &stored.HandOver{Look: earlier.Look}
 		out.page.add(problemOverdue)
 		out.page.detail = "the repair was asked for at " + drift.Stamp(earlier.At) +
 			" and has not been made: check the remediate function and its queue"

@@ -59,7 +59,7 @@ func (e *Engine) CountWithinLimits(ctx context.Context, current *policy.Policy, 
 	sortWorstFirst(resources)
 	candidates := make([]decide.Candidate, len(resources))
 	r.each(len(resources), func(i int) {
-		document, err := loadOnce[*stored.Resource](ctx, &r.documents, resources[i].Target())
+		document, err := loadOnce[*stored.Resource](ctx, r.documents, resources[i].Target())
 		r.fail(err)
 		limits := r.limitsOn(ctx, resources[i])
 		candidates[i] = decide.Candidate{State: document.Record, Resource: resources[i], Limits: limits}

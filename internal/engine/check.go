@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"holdfast/internal/decide"
@@ -48,9 +49,16 @@ func (r *run) inspect(ctx context.Context) []drift.Resource {
 }
 
 func (r *run) inspectOnce(ctx context.Context) []drift.Resource {
+	var preload sync.Once
 	inquiry := r.inquiry(func(id string) *stored.Resource {
 		target := r.RegionScope()
 		target.Key = id
+		// A kind asks for a record when it has found drift, so the guards are about to need the limits too.
+		preload.Do(func() {
+			together(r.Parallel,
+				func() { _, _ = r.documents.resource(ctx, target) },
+				func() { r.documents.limits(ctx, target, false) })
+		})
 		// If the record cannot be read, the guards meet the same error and withhold everything.
 		document, _ := r.documents.resource(ctx, target)
 		return document.Record

@@ -1,12 +1,14 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
 
 	"holdfast/internal/decide"
 	"holdfast/internal/drift"
+	"holdfast/internal/parallel"
 	"holdfast/internal/state"
 	"holdfast/internal/state/stored"
 )
@@ -19,8 +21,9 @@ type (
 // documents reads each record at most once in a run. For a whole region, one listing says which
 // resources have a record at all.
 type documents struct {
-	state  *state.State
-	target drift.Target
+	state    *state.State
+	target   drift.Target
+	parallel int
 
 	loads   sync.Map // by drift.Target, a function that loads its document once
 	listing sync.Once
@@ -56,17 +59,27 @@ func (d *documents) resource(ctx context.Context, target drift.Target) (resource
 
 // limits reads the records whose pauses and budget reach down to the target, and its region's if asked to.
 func (d *documents) limits(ctx context.Context, target drift.Target, withRegion bool) (decide.Limits, accountDocument) {
-	global, err := loadOnce[*stored.Global](ctx, d, drift.Target{})
-	if err != nil {
-		return decide.Limits{Err: err}, accountDocument{}
-	}
-	account, err := loadOnce[*stored.Account](ctx, d, target.AccountScope())
-	limits := decide.Limits{Global: *global.Record, Account: *account.Record, Err: err}
-	if withRegion && err == nil {
-		region, err := loadOnce[*stored.Region](ctx, d, target.RegionScope())
-		limits.Region, limits.Err = *region.Record, err
-	}
-	return limits, account
+	var (
+		global                           state.Document[*stored.Global]
+		account                          accountDocument
+		globalErr, accountErr, regionErr error
+	)
+	region := state.Blank[*stored.Region](target.RegionScope())
+	together(d.parallel,
+		func() { global, globalErr = loadOnce[*stored.Global](ctx, d, drift.Target{}) },
+		func() { account, accountErr = loadOnce[*stored.Account](ctx, d, target.AccountScope()) },
+		func() {
+			if withRegion {
+				region, regionErr = loadOnce[*stored.Region](ctx, d, target.RegionScope())
+			}
+		})
+	err := cmp.Or(globalErr, accountErr, regionErr)
+	return decide.Limits{Global: *global.Record, Account: *account.Record, Region: *region.Record, Err: err}, account
+}
+
+// together does independent reads in one round trip, or one by one for a limit of 1 or less.
+func together(limit int, reads ...func()) {
+	_ = parallel.Each(limit, len(reads), func(i int) error { reads[i](); return nil })
 }
 
 // limitsOn reads them only for a resource that has something to withhold.
@@ -79,7 +92,7 @@ func (r *run) limitsOn(ctx context.Context, resource drift.Resource) decide.Limi
 	return limits
 }
 
-// freshLimits is for a run that writes, which must see a pause that began a moment ago.
-func (r *run) freshLimits(ctx context.Context, withRegion bool) (decide.Limits, accountDocument) {
-	return (&documents{state: r.State}).limits(ctx, r.Target, withRegion)
+// freshDocuments is for a run that writes, which must see a pause that began a moment ago.
+func (r *run) freshDocuments() *documents {
+	return &documents{state: r.State, target: r.Target, parallel: r.Parallel}
 }

@@ -24,11 +24,13 @@ type Notice struct {
 
 // journalOutbox journals the notices that the run has claimed in a saved record, and adds them to its result.
 func (r *run) journalOutbox(ctx context.Context, saved stored.Record) {
-	for _, pending := range saved.Shared().Outbox {
-		if !pending.Claim.IsOwnedBy(r.facts.ID) {
-			continue
-		}
-		id, err := pending.Record.ID, r.State.Append(ctx, pending.Record)
+	claimed := slices.DeleteFunc(slices.Clone(saved.Shared().Outbox), func(pending stored.Notice) bool {
+		return !pending.Claim.IsOwnedBy(r.facts.ID)
+	})
+	errs := make([]error, len(claimed))
+	r.each(len(claimed), func(i int) { errs[i] = r.State.Append(ctx, claimed[i].Record) })
+	for i, pending := range claimed {
+		id, err := pending.Record.ID, errs[i]
 		r.fail(err)
 		postponed := r.facts.Postpones(pending)
 		notice := Notice{Record: pending.Record, Page: pending.Page && !postponed, outbox: &saved.Shared().Scope}

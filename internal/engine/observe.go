@@ -26,10 +26,13 @@ func (e *Engine) Observe(ctx context.Context, request Request) Result {
 		case resource.Unread && r.Key != "":
 			r.fail(errors.New(resource.Error))
 		case r.isGone(resource):
-			r.observe(ctx, gone(resource.Target()))
+			r.observe(ctx, gone(resource.Target()), nil)
 		case !resource.Unread && !resource.IsNotFound():
-			r.journalEvent(ctx, resource)
-			resources[i] = r.observe(ctx, resource)
+			event := r.eventRecord(resource)
+			out := r.observe(ctx, resource, event)
+			if resources[i] = out.Resource; event != nil && !out.EventInOutbox {
+				r.fail(r.State.Append(ctx, *event))
+			}
 		}
 	})
 	r.result.Resources = slices.DeleteFunc(resources, r.isGone)
@@ -37,14 +40,13 @@ func (e *Engine) Observe(ctx context.Context, request Request) Result {
 	return r.result
 }
 
-// observe gives the resource back as the guards have left it.
-func (r *run) observe(ctx context.Context, resource drift.Resource) drift.Resource {
+func (r *run) observe(ctx context.Context, resource drift.Resource, event *drift.Record) decide.Outcome {
 	document, err := r.documents.resource(ctx, resource.Target())
 	if err != nil {
-		return r.withoutState(ctx, resource, err)
+		return r.withoutState(resource, err)
 	}
 	if document.IsIdle() && resource.IsSettled() {
-		return resource
+		return decide.Outcome{Resource: resource}
 	}
 	var out decide.Outcome
 	limits := r.limitsOn(ctx, resource)
@@ -52,11 +54,13 @@ func (r *run) observe(ctx context.Context, resource drift.Resource) drift.Resour
 		limits.Account.Budget.Allowance = used
 	}
 	document, err = state.Update(ctx, r.State, document, func(record *stored.Resource) (*stored.Resource, error) {
-		record, out = decide.Observe(record, r.input(resource, limits))
+		in := r.input(resource, limits)
+		in.Event = event
+		record, out = decide.Observe(record, in)
 		return record, nil
 	})
 	if err != nil {
-		return r.withoutState(ctx, resource, err)
+		return r.withoutState(resource, err)
 	}
 	if out.BeingRepaired && !resource.IsSettled() {
 		in := r.input(resource, limits)
@@ -64,33 +68,32 @@ func (r *run) observe(ctx context.Context, resource drift.Resource) drift.Resour
 		out.Recheck = decide.Earliest(out.Recheck, in.Now.Add(r.SecondLook))
 	}
 	r.carryOut(ctx, document.Record, out)
-	return out.Resource
+	return out
 }
 
 // withoutState pages for a resource whose record cannot be read or written, and withholds its repair.
-func (r *run) withoutState(ctx context.Context, resource drift.Resource, cause error) drift.Resource {
+func (r *run) withoutState(resource drift.Resource, cause error) decide.Outcome {
 	r.fail(cause)
 	if resource.IsSettled() {
-		return resource
+		return decide.Outcome{Resource: resource}
 	}
-	in := r.input(resource, decide.Limits{})
-	in.Limits = r.limitsOn(ctx, resource)
-	record, out := decide.WithoutState(resource.Target(), in, cause)
+	record, out := decide.WithoutState(resource.Target(), r.input(resource, decide.Limits{}), cause)
 	r.pageUnsaved(record)
-	return out.Resource
+	return out
 }
 
-// journalEvent records a call on a managed or violating resource. A repeat has the same ID, and adds nothing.
-func (r *run) journalEvent(ctx context.Context, resource drift.Resource) {
+// eventRecord is the journal record of a call on a managed or violating resource, or nil. A repeat of the event
+// has the same ID, and so adds nothing to the journal.
+func (r *run) eventRecord(resource drift.Resource) *drift.Record {
 	concerned := len(resource.Findings) > 0 || resource.Managed && r.Cause.Direct()
 	if r.Cause.Trigger != drift.ByEvent || r.Cause.Actor == nil || r.FromRepairQueue || !concerned {
-		return
+		return nil
 	}
 	at, target := r.Cause.Actor.Time, resource.Target()
 	resource.Findings, resource.Actions, resource.Suppressed = nil, nil, nil
-	r.fail(r.State.Append(ctx, drift.Record{
+	return &drift.Record{
 		ID: drift.RecordID(at, r.Cause.EventID+state.Key(target)), Type: drift.EventSeen, Time: at, Target: target,
 		Trigger: drift.ByEvent, EventID: r.Cause.EventID, Actor: r.Cause.Actor, PolicyVersion: r.Policy.Version,
 		Resource: &resource,
-	}))
+	}
 }

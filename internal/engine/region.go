@@ -29,7 +29,7 @@ func (r *run) observeRegion(ctx context.Context) {
 		return decide.ObserveRegion(record, r.input(region, decide.Limits{}), survey), nil
 	})
 	if err != nil {
-		r.withoutState(ctx, region, err)
+		r.withoutState(region, err)
 		return
 	}
 	r.journalOutbox(ctx, saved.Record)
@@ -54,7 +54,7 @@ func (r *run) observeVanished(ctx context.Context) {
 		}
 		// An incident that opened after the read began is about a resource that the read could not show.
 		if record := document.Record.Shared(); record.Incident == nil || !record.Incident.Since.After(r.readAt) {
-			r.observe(ctx, gone(record.Scope))
+			r.observe(ctx, gone(record.Scope), nil)
 		}
 	})
 }

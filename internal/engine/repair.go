@@ -19,12 +19,28 @@ const maxRounds = 3
 // Repair mends one resource, whose target a Check or Observe gave. It trusts no earlier plan:
 // it locks, reads, plans, passes the guards, records, applies and verifies.
 func (e *Engine) Repair(ctx context.Context, request Request) Result {
-	r := &repair{lockedRun: lockedRun{run: e.begin(request)}, mayPair: true}
-	if err := r.lock(ctx); errors.Is(err, ErrBusy) {
+	return e.repair(ctx, lockedRun{run: e.begin(request)})
+}
+
+// ErrNoIncident means that RepairIncident found none, and did nothing.
+var ErrNoIncident = errors.New("the resource has no open incident")
+
+// RepairIncident is Repair for a resource that detect has handed over, and so needs no Observe before it. If the
+// incident has closed since, it gives ErrNoIncident without taking the lock.
+func (e *Engine) RepairIncident(ctx context.Context, request Request) Result {
+	return e.repair(ctx, lockedRun{run: e.begin(request), needsIncident: true})
+}
+
+func (e *Engine) repair(ctx context.Context, run lockedRun) Result {
+	r := &repair{lockedRun: run, mayPair: true}
+	switch err := r.lock(ctx); {
+	case errors.Is(err, ErrNoIncident):
+		return Result{Err: err}
+	case errors.Is(err, ErrBusy):
 		return Result{Recheck: e.Clock.Now().Add(decide.LockTime), Err: err}
-	} else if err != nil {
+	case err != nil:
 		r.read(ctx, false)
-		r.result.Resources = []drift.Resource{r.withoutState(ctx, r.live, err)}
+		r.result.Resources = []drift.Resource{r.withoutState(r.live, err).Resource}
 		return r.result
 	}
 	for again := true; again && r.rounds < maxRounds; {
@@ -50,7 +66,13 @@ type repair struct {
 
 // round reports whether another is worth making.
 func (r *repair) round(ctx context.Context) (again bool) {
-	if r.read(ctx, true); r.live.Unread {
+	fresh := r.freshDocuments()
+	if r.record == nil {
+		r.readFirst(ctx, fresh)
+	} else {
+		r.read(ctx, true)
+	}
+	if r.live.Unread {
 		return false
 	}
 	if r.record != nil {
@@ -59,7 +81,7 @@ func (r *repair) round(ctx context.Context) (again bool) {
 		}
 	}
 	r.live.Actions.KeepPairs(r.failedPairs)
-	if !r.approve(ctx) || !r.approved.Resource.Actions.Has(drift.Planned) {
+	if !r.approve(ctx, fresh) || !r.approved.Resource.Actions.Has(drift.Planned) {
 		return false
 	}
 	if r.record == nil {
@@ -76,11 +98,21 @@ func (r *repair) round(ctx context.Context) (again bool) {
 	return again && r.stateErr == nil
 }
 
+// readFirst reads the limits beside the resource, since the first round will nearly always need them.
+func (r *repair) readFirst(ctx context.Context, fresh *documents) {
+	together(r.Parallel, func() { r.read(ctx, true) }, func() { fresh.limits(ctx, r.Target, false) })
+	// A resource that was missing goes by its name. If someone has made it since, it has an ID, and under that a
+	// lock and pauses of its own, which this run does not know.
+	if r.live.Live.Exists && r.live.ID != r.Key {
+		r.live = gone(r.Target)
+	}
+}
+
 // approve takes the latest read through the guards and the budget. It is false if the resource's record failed.
-func (r *repair) approve(ctx context.Context) bool {
+func (r *repair) approve(ctx context.Context, fresh *documents) bool {
 	var draft decide.Draft
 	var latest decide.Input
-	limits, account := r.freshLimits(ctx, decide.NeedsLastAudit(r.live, r.Cause))
+	limits, account := fresh.limits(ctx, r.Target, decide.NeedsLastAudit(r.live, r.Cause))
 	if r.save(ctx, r.live, limits, func(record *stored.Resource, in decide.Input) *stored.Resource {
 		in.Recreated = r.recreated
 		record, draft = decide.Propose(record, in, r.record == nil)

@@ -25,13 +25,14 @@ type run struct {
 	// allowanceUsed is the guardrails' allowance as each resource is to find it, after the worse ones have had theirs.
 	allowanceUsed map[drift.Target]stored.Window
 
-	documents documents
+	documents *documents
 	mutex     sync.Mutex
 	result    Result
 }
 
 func (e *Engine) begin(request Request) *run {
-	r := &run{Engine: e, Request: request, documents: documents{state: e.State, target: request.Target}}
+	r := &run{Engine: e, Request: request}
+	r.documents = r.freshDocuments()
 	if request.Kind != "" {
 		r.kind = e.KindOf(request.Target)
 	}

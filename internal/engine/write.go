@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -25,7 +26,9 @@ var verifyWaits = []time.Duration{0, 500 * time.Millisecond, time.Second, 2 * ti
 // lockedRun is a run that holds a resource's lock. Repairs and undos share it.
 type lockedRun struct {
 	*run
-	document resourceDocument
+	// needsIncident means that the lock is taken only if the resource has an open incident.
+	needsIncident bool
+	document      resourceDocument
 	// live is the latest read.
 	live drift.Resource
 	// record is the journal record, from when the first plan is written.
@@ -40,6 +43,9 @@ type writeCheck func(*stored.Resource, decide.Input, drift.Plan, drift.Action) (
 func (w *lockedRun) lock(ctx context.Context) error {
 	for try := 1; ; try++ {
 		document, err := state.Change(ctx, w.State, w.Target, func(record *stored.Resource) (*stored.Resource, error) {
+			if w.needsIncident && record.Incident == nil {
+				return nil, ErrNoIncident
+			}
 			return decide.Lock(record, w.input(drift.Resource{}, decide.Limits{}))
 		})
 		if w.document = document; !errors.Is(err, ErrBusy) || try == lockTries || w.Clock.Sleep(ctx, time.Second) != nil {
@@ -48,12 +54,13 @@ func (w *lockedRun) lock(ctx context.Context) error {
 	}
 }
 
-// save makes a decision on the locked record, and keeps the lock alive. A failure stops all further writes.
+// save makes a decision on the locked record as the run last saw it, and keeps the lock alive. If a pause or a lease
+// has changed the record since, the write loses and the decision is made again. A failure stops all further writes.
 func (w *lockedRun) save(
 	ctx context.Context, resource drift.Resource, limits decide.Limits,
 	decision func(*stored.Resource, decide.Input) *stored.Resource,
 ) error {
-	saved, err := state.Change(ctx, w.State, w.Target, func(record *stored.Resource) (*stored.Resource, error) {
+	saved, err := state.Update(ctx, w.State, w.document, func(record *stored.Resource) (*stored.Resource, error) {
 		in := w.input(resource, limits)
 		record, err := decide.KeepLock(record, in)
 		if err != nil {
@@ -126,8 +133,14 @@ func (w *lockedRun) gate(ctx context.Context, plan drift.Plan, action drift.Acti
 		return decide.WithheldForState(action, w.stateErr)
 	}
 	var checked drift.Action
-	limits, _ := w.freshLimits(ctx, false)
-	if w.stateErr = limits.Err; w.stateErr == nil {
+	var limits decide.Limits
+	var document resourceDocument
+	fresh := w.freshDocuments()
+	together(w.Parallel,
+		func() { limits, _ = fresh.limits(ctx, w.Target, false) },
+		func() { document, w.stateErr = fresh.resource(ctx, w.Target) })
+	if w.stateErr = cmp.Or(limits.Err, w.stateErr); w.stateErr == nil {
+		w.document = document
 		w.stateErr = w.save(ctx, w.live, limits, func(record *stored.Resource, in decide.Input) *stored.Resource {
 			record, checked = check(record, in, plan, action)
 			return record
@@ -177,7 +190,7 @@ func (w *lockedRun) finish(ctx context.Context, approved *decide.Approved) {
 		w.fail(err)
 		w.pageUnsaved(*w.record)
 	default:
-		out.Resource = w.withoutState(ctx, w.live, err)
+		out = w.withoutState(w.live, err)
 	}
 	if w.record != nil {
 		out.Resource = *w.record.Resource

@@ -12,6 +12,7 @@ import (
 	"holdfast/internal/engine"
 	"holdfast/internal/event"
 	"holdfast/internal/notify"
+	"holdfast/internal/parallel"
 	"holdfast/internal/policy"
 )
 
@@ -93,31 +94,60 @@ func (j *job) notify(ctx context.Context, result engine.Result) {
 }
 
 func (j *job) look(ctx context.Context, target drift.Target) {
-	request := engine.Request{Target: target, Policy: j.policy, Cause: j.Cause, HandsOver: !j.Repairs, FromRepairQueue: j.Repairs && j.Queued}
+	request := engine.Request{
+		Target: target, Policy: j.policy, Cause: j.Cause, HandsOver: !j.Repairs, FromRepairQueue: j.Repairs && j.Queued,
+	}
+	if request.FromRepairQueue && target.Key != "" {
+		if result := j.Engine.RepairIncident(ctx, request); !errors.Is(result.Err, engine.ErrNoIncident) {
+			j.noteResources(ctx, request, j.afterRepair(ctx, target, result))
+			j.fail(j.lookLater(ctx, target, result.Recheck))
+			return
+		}
+	}
 	result := j.Engine.Observe(ctx, request)
 	j.notify(ctx, result)
 	j.queueAudit(ctx, target, result.Audit)
 	j.metrics.observed(request, result)
-	again := result.Recheck
+	recheck := result.Recheck
 	if request.FromRepairQueue { // detect has asked for its own later looks
-		again = time.Time{}
+		recheck = time.Time{}
 	} else if j.Cause.Trigger == drift.ByEvent && j.Cause.Look == 1 {
-		again = decide.Earliest(again, j.Engine.Clock.Now().Add(j.Engine.SecondLook))
+		recheck = decide.Earliest(recheck, j.Engine.Clock.Now().Add(j.Engine.SecondLook))
 	}
-	for _, resource := range result.Resources {
-		j.retryIfNotFound(resource)
-		if resource.Actions.Has(drift.Planned) && j.Repairs {
-			repaired := j.repair(ctx, request, &resource)
-			again = decide.Earliest(again, repaired)
-		} else if resource.Actions.Has(drift.Planned) {
-			j.fail(j.Queues.HandOver(ctx, resource.Target(), j.Cause))
+	if j.Repairs {
+		recheck = decide.Earliest(recheck, j.repairPlanned(ctx, request, result.Resources))
+	}
+	sends := []func() error{
+		func() error { return j.handOverPlanned(ctx, result.Resources) },
+		func() error { return j.lookLater(ctx, target, recheck) },
+	}
+	j.fail(parallel.Each(j.Queues.Parallel, len(sends), func(i int) error { return sends[i]() }))
+	j.noteResources(ctx, request, result.Resources)
+}
+
+// handOverPlanned keeps the order of the resources, which has the worst first.
+func (j *job) handOverPlanned(ctx context.Context, resources []drift.Resource) (err error) {
+	for _, resource := range resources {
+		if !j.Repairs && resource.Actions.Has(drift.Planned) {
+			err = errors.Join(err, j.Queues.HandOver(ctx, resource.Target(), j.Cause))
 		}
+	}
+	return err
+}
+
+func (j *job) lookLater(ctx context.Context, target drift.Target, at time.Time) error {
+	if at.IsZero() || j.Queues.Work == "" || j.Cause.Look >= drift.MaxLooks {
+		return nil
+	}
+	return j.Queues.LookLater(ctx, target, j.Cause, at.Sub(j.Engine.Clock.Now()))
+}
+
+func (j *job) noteResources(ctx context.Context, request engine.Request, resources []drift.Resource) {
+	for _, resource := range resources {
+		j.retryIfNotFound(resource)
 		j.logResource(ctx, request, resource)
-		j.resources = append(j.resources, resource)
 	}
-	if !again.IsZero() && j.Queues.Work != "" && j.Cause.Look < drift.MaxLooks {
-		j.fail(j.Queues.LookLater(ctx, target, j.Cause, again.Sub(j.Engine.Clock.Now())))
-	}
+	j.resources = append(j.resources, resources...)
 }
 
 // queueAudit goes on counting this job's looks, so that the chain stays short of Lambda's limit.
@@ -128,20 +158,30 @@ func (j *job) queueAudit(ctx context.Context, target drift.Target, at time.Time)
 	}
 }
 
-// repair replaces the resource by its outcome, and says when to look again.
-func (j *job) repair(ctx context.Context, request engine.Request, resource *drift.Resource) time.Time {
-	request.Target = resource.Target()
-	result := j.Engine.Repair(ctx, request)
+// repairPlanned replaces each resource that it repairs by the outcome, and says when to look again.
+func (j *job) repairPlanned(ctx context.Context, request engine.Request, resources []drift.Resource) (recheck time.Time) {
+	for i, resource := range resources {
+		if resource.Actions.Has(drift.Planned) {
+			request.Target = resource.Target()
+			result := j.Engine.Repair(ctx, request)
+			copy(resources[i:i+1], j.afterRepair(ctx, request.Target, result))
+			recheck = decide.Earliest(recheck, result.Recheck)
+		}
+	}
+	return recheck
+}
+
+// afterRepair passes on what a repair leaves to do. It gives the resource, unless the repair never came to read it.
+func (j *job) afterRepair(ctx context.Context, target drift.Target, result engine.Result) []drift.Resource {
 	if errors.Is(result.Err, engine.ErrBusy) && j.Queues.Work != "" {
 		result.Err = nil // a later look costs less than a blocked FIFO group
 	}
 	j.notify(ctx, result)
-	j.queueAudit(ctx, request.Target, result.Audit)
-	if len(result.Resources) > 0 {
-		*resource = result.Resources[0]
-		j.metrics.repairEnded(*resource, j.Engine.Clock.Now())
+	j.queueAudit(ctx, target, result.Audit)
+	for _, resource := range result.Resources {
+		j.metrics.repairEnded(resource, j.Engine.Clock.Now())
 	}
-	return result.Recheck
+	return result.Resources
 }
 
 // retryByLaterLook acknowledges a repair message that failed, and queues a later look instead. Otherwise SQS would

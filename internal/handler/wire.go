@@ -37,7 +37,8 @@ func FromEnvironment(ctx context.Context, getenv func(string) string, access clo
 	return &Handler{
 		Router: Router{Scope: aws.Scope(), PolicyAt: event.Object{Bucket: object.Bucket, Key: object.Key}, OwnRoles: settings.OwnRoles},
 		Engine: &engine.Engine{
-			KindOf: aws.KindOf, State: &state.State{Store: store, Clock: clock.Real{}}, Clock: clock.Real{}, Breadth: settings.Breadth(),
+			KindOf: aws.KindOf, State: &state.State{Store: store, Clock: clock.Real{}, Parallel: parallelCalls},
+			Clock: clock.Real{}, Breadth: settings.Breadth(),
 			ReadOnly: !repairs && settings.RepairQueue == "", SecondLook: settings.SecondLook, LooksTwice: settings.WorkQueue != "", Parallel: parallelCalls,
 		},
 		Policy: object, Publisher: aws.Publisher(), Repairs: repairs, Name: settings.Name, Log: log,

@@ -167,9 +167,10 @@ func (s peerSpec) meanings() (names []string) {
 
 func (m *Match) meaning() string {
 	sorted := func(values []string) []string { return slices.Compact(slices.Sorted(slices.Values(values))) }
-	text := fmt.Sprintf("%q", [][]string{sorted(m.IDs), sorted(m.Names), sorted(m.VPCs), sorted(m.Accounts), sorted(m.Regions)})
+	keys := [][]string{sorted(m.IDs), sorted(m.Names), sorted(m.VPCs), sorted(m.Accounts), sorted(m.Regions)}
+	parts := []string{fmt.Sprintf("%q", keys)}
 	for _, key := range slices.Sorted(maps.Keys(m.Tags)) {
-		text += fmt.Sprintf(" %q=%q", key, sorted(m.Tags[key]))
+		parts = append(parts, fmt.Sprintf("%q=%q", key, sorted(m.Tags[key])))
 	}
-	return text
+	return strings.Join(parts, " ")
 }

@@ -60,13 +60,13 @@ func TestBasisFollowsMeaning(t *testing.T) {
 		{"mode: revoke", "mode: revoke\n  exempt: [{match: {id: sg-01}}]", "c"},
 		{"role: App", "role: Admin", "p"},
 	} {
-		var changed string
+		var changed []byte
 		for i, basis := range bases(t, strings.ReplaceAll(basisPolicy, c.old, c.next)) {
 			if basis != original[i] {
-				changed += "egcp"[i : i+1]
+				changed = append(changed, "egcp"[i])
 			}
 		}
-		if changed != c.changed {
+		if string(changed) != c.changed {
 			t.Errorf("%q to %q changes %q, want %q", c.old, c.next, changed, c.changed)
 		}
 	}

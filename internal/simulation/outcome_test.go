@@ -84,12 +84,12 @@ func (s *simulation) wrong(id string) (items []string) {
 	enforced := d.mode == "enforce" && !s.lacksGonePeer(s.spec, group)
 	for _, rule := range group.Rules {
 		if d.denies(rule.Rule) || enforced && !holds(d.rules, rule.Rule) {
-			items = append(items, rule.Rule.String())
+			items = append(items, rule.String())
 		}
 	}
 	for _, rule := range d.rules {
 		if enforced && d.wants(rule.Rule) && !holds(group.Rules, rule.Rule) {
-			items = append(items, rule.Rule.String())
+			items = append(items, rule.String())
 		}
 	}
 	if enforced && d.wantsTag && group.Tags[wantedTag] != wantedValue {

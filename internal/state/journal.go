@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"holdfast/internal/drift"
+	"holdfast/internal/parallel"
 )
 
 // Each writing of a record is a new object, kept under both prefixes. Its name is
@@ -46,10 +48,10 @@ func (s *State) Append(ctx context.Context, record drift.Record) error {
 	if record.Resource != nil && record.Key != "" && record.Resource.ID != record.Key { // made again, under a new ID
 		keys = append(keys, resourcePrefix(record.Resource.ID)+name)
 	}
-	for _, key := range keys {
-		if err := s.create(ctx, key, data); err != nil {
-			return fmt.Errorf("writing journal record %s: %w", record.ID, err)
-		}
+	errs := make([]error, len(keys))
+	_ = parallel.Each(s.Parallel, len(keys), func(i int) error { errs[i] = s.create(ctx, keys[i], data); return nil })
+	if err := cmp.Or(errs...); err != nil {
+		return fmt.Errorf("writing journal record %s: %w", record.ID, err)
 	}
 	return nil
 }

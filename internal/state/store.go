@@ -33,6 +33,8 @@ type Store interface {
 type State struct {
 	Store Store
 	Clock clock.Clock
+	// Parallel is how many copies of a journal record are written at once. Zero means one by one.
+	Parallel int
 }
 
 // segment makes any text one part of a key that is also a legal file name.

@@ -22,9 +22,16 @@ type Incident struct {
 	// Shrunk means that a finding which on-call was paged about has gone since.
 	Shrunk bool `json:"shrunk,omitempty"`
 	// Problems lists what on-call has been paged about beside the findings.
-	Problems []Problem `json:"troubles,omitempty"`
-	// HandedOver is when detect asked remediate for a repair that has not ended yet.
-	HandedOver *Look `json:"handed,omitempty"`
+	Problems   []Problem `json:"troubles,omitempty"`
+	HandedOver *HandOver `json:"handed,omitempty"`
+}
+
+// HandOver is the look at which detect asked remediate for a repair that has not ended yet. It is replaced, never
+// changed.
+type HandOver struct {
+	Look
+	// AuditReturns means that the look was an audit's, which will come back and can then send the repair's page.
+	AuditReturns bool `json:"audit_returns,omitempty"`
 }
 
 func (i *Incident) clone() *Incident {
