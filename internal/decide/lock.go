@@ -38,6 +38,15 @@ func KeepLock(before *stored.Resource, in Input) (*stored.Resource, error) {
 	return before, nil
 }
 
+// Unlock frees a lock that no Conclude will. Like Conclude, it marks the reads that began before as out of date.
+func Unlock(before *stored.Resource, in Input) *stored.Resource {
+	state := stored.Clone(before)
+	if state.Lock.IsOwnedBy(in.ID) {
+		state.Lock, state.Repaired = nil, in.Now
+	}
+	return state
+}
+
 func withFreshLock(before *stored.Resource, in Input) *stored.Resource {
 	state := stored.Clone(before)
 	state.Lock = &stored.Claim{Owner: in.ID, Until: in.Now.Add(LockTime)}

@@ -309,3 +309,18 @@ func TestLongestPauseIsShown(t *testing.T) {
 		}
 	}
 }
+
+func TestPauseHoldsOnAGroupThatIsBeingMadeAgain(t *testing.T) {
+	s := newSite(t, "security_groups: [{match: {name: jump, vpc_id: "+sandbox.OtherVPC+"}, mode: enforce, recreate: true, "+
+		"ingress: [{protocol: tcp, ports: 443, from: 0.0.0.0/0}]}]")
+	var made string
+	s.After = func(call sandbox.Call) error {
+		if call.Name == "CreateSecurityGroup" {
+			made = s.EC2.Groups()[1].ID
+			s.pause(group(made), 0, false)
+		}
+		return nil
+	}
+	s.audits(2)
+	s.wantRules(made, "all > 0.0.0.0/0")
+}

@@ -81,7 +81,7 @@ func (r *repair) round(ctx context.Context) (again bool) {
 		}
 	}
 	r.live.Actions.KeepPairs(r.failedPairs)
-	if !r.approve(ctx, fresh) || !r.approved.Resource.Actions.Has(drift.Planned) {
+	if !r.lockNewID(ctx) || !r.approve(ctx, fresh) || !r.approved.Resource.Actions.Has(drift.Planned) {
 		return false
 	}
 	if r.record == nil {

@@ -29,6 +29,8 @@ type lockedRun struct {
 	// needsIncident means that the lock is taken only if the resource has an open incident.
 	needsIncident bool
 	document      resourceDocument
+	// newID is where a resource is that this run has made again, once it holds that lock too.
+	newID *drift.Target
 	// live is the latest read.
 	live drift.Resource
 	// record is the journal record, from when the first plan is written.
@@ -149,7 +151,7 @@ func (w *lockedRun) gate(ctx context.Context, plan drift.Plan, action drift.Acti
 	if w.stateErr != nil {
 		return decide.WithheldForState(action, w.stateErr)
 	}
-	return checked
+	return w.checkNewID(ctx, limits, checked, check)
 }
 
 // verify reads until it sees every write that AWS accepted, since reads can trail writes.
@@ -174,6 +176,7 @@ func (w *lockedRun) finish(ctx context.Context, approved *decide.Approved) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), finishTime)
 	defer cancel()
 	w.fail(w.stateErr)
+	defer w.unlockNewID(ctx)
 	if w.record != nil {
 		w.addFindings(w.live)
 		w.record = new(decide.WithOutcome(*w.record, w.live))

@@ -164,6 +164,9 @@ func (s *simulation) changed(service string, caller sandbox.Caller, w *write) bo
 	}
 	s.writes, s.specs[w.record.PolicyVersion] = append(s.writes, *w), f.spec
 	s.counts[string(w.action.Type)]++
+	if w.action.Type == drift.Create && w.added == nil {
+		return false // dropping a new group's default rule is part of making it, before its ID is locked
+	}
 	s.checkPauses(*w)
 	s.checkLock(*w)
 	if !f.undo {
@@ -226,7 +229,9 @@ func (s *simulation) checkLock(w write) {
 	if f.rivalled[w.id] && s.now().Sub(f.wrote[w.id]) < time.Minute {
 		s.failf("two repairs of %s ran at once", w.id)
 	}
-	f.wrote[w.id] = s.now()
+	if w.action.Type != drift.Create {
+		f.wrote[w.id] = s.now()
+	}
 	for _, outer := range s.frames[:len(s.frames)-1] {
 		if _, writing := outer.wrote[w.id]; writing {
 			outer.rivalled[w.id] = true
