@@ -118,6 +118,7 @@ func (p Plan) Merge(later Plan) Plan {
 		if swap := kept.Provider(action.After.String()); action.Type == AddRole && swap != nil && swap.Type == ReplaceRole && swap.Attempted() {
 			action.Type, action.Before = ReplaceRole, swap.Before
 		}
+		kept = slices.DeleteFunc(kept, func(earlier Action) bool { return earlier.isDisprovedBy(action) })
 		if slices.ContainsFunc(kept, func(earlier Action) bool { return earlier.outweighs(action) }) {
 			continue
 		}
@@ -125,6 +126,12 @@ func (p Plan) Merge(later Plan) Plan {
 		added = append(added, action)
 	}
 	return append(kept, added...)
+}
+
+// isDisprovedBy reports whether an add that got no answer, and that only a read showed, is needed again. That read
+// may have been from before the rule went missing, so the add must not go on hiding a cut.
+func (a Action) isDisprovedBy(later Action) bool {
+	return a.Type == Authorize && a.Outcome == Verified && a.Write == WriteUnknown && a.Key() == later.Key()
 }
 
 // outweighs reports whether the record must keep this action rather than a later try at the same item.
