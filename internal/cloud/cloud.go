@@ -12,15 +12,18 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
+	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/sns"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
+	"github.com/aws/smithy-go/middleware"
 
 	"holdfast/internal/alert"
 	"holdfast/internal/awserr"
+	"holdfast/internal/event"
 	"holdfast/internal/policysource"
 	"holdfast/internal/state"
 )
@@ -59,7 +62,8 @@ const answerTimeout = 25 * time.Second
 // New makes no call. Credentials, retries and endpoints come from the SDK's usual chain.
 func New(ctx context.Context, settings Settings, access Access, profile string) (*Cloud, error) {
 	client := awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) { t.ResponseHeaderTimeout = answerTimeout })
-	cfg, err := config.LoadDefaultConfig(ctx, config.WithSharedConfigProfile(profile), config.WithHTTPClient(client))
+	cfg, err := config.LoadDefaultConfig(ctx, config.WithSharedConfigProfile(profile), config.WithHTTPClient(client),
+		config.WithAPIOptions([]func(*middleware.Stack) error{awsmiddleware.AddUserAgentKey(event.OwnUserAgent)}))
 	if err != nil {
 		return nil, fmt.Errorf("loading the AWS configuration: %w", err)
 	}
@@ -147,13 +151,16 @@ func (c *Cloud) assume(account string) aws.CredentialsProvider {
 // S3 is the client for the policy and the state.
 func (c *Cloud) S3() state.S3API { return c.s3() }
 
+// parallelReads is how many of a policy's sources are read at once.
+const parallelReads = 16
+
 // PolicyObject is the policy at an s3:// address.
 func PolicyObject(api policysource.ReadAPI, address string) (*policysource.Object, error) {
 	bucket, key, err := SplitS3(address)
 	if err == nil && (key == "" || strings.HasSuffix(key, "/")) {
 		err = fmt.Errorf("%s is not one object: a policy in S3 is one YAML file or one zip, so that nobody reads half an upload", address)
 	}
-	return &policysource.Object{API: api, Bucket: bucket, Key: key}, err
+	return &policysource.Object{API: api, Bucket: bucket, Key: key, Parallel: parallelReads}, err
 }
 
 // Store is the state at an s3:// address.

@@ -92,7 +92,7 @@ func countRepair(state *stored.Resource, in Input, record drift.Record) {
 // basisOfRepaired is the basis of one of an action's findings. The record of a killed run does not name its entry,
 // and may be from another policy. An undo's action mends no finding.
 func (in Input) basisOfRepaired(record drift.Record, action drift.Action, finding int) stored.Basis {
-	if record.PolicyVersion != in.Policy.Version || finding >= len(action.Findings) {
+	if !in.Policy.HasVersion(record.PolicyVersion) || finding >= len(action.Findings) {
 		return stored.Basis{PolicyVersion: record.PolicyVersion}
 	}
 	repaired := *record.Resource

@@ -61,6 +61,7 @@ func concludeWrites(state *stored.Resource, in Input, record drift.Record) Outco
 	case in.Resource.Unread:
 	case in.Resource.IsSettled() && record.Outcome == drift.Verified:
 		forgetMendedCuts(state, in.Resource)
+		rememberEdits(state, in)
 		closeIncident(&state.Common, in, drift.Verified)
 	default:
 		out = trackResource(state, in)
@@ -110,6 +111,7 @@ func repeatsFailure(incident *stored.Incident, in Input, record drift.Record, pr
 func endRepair(state *stored.Resource, in Input, record drift.Record) {
 	state.Repairing, state.Cutting = nil, nil
 	countRepair(state, in, record)
+	spendRepairedEdits(state, record)
 	rememberCuts(state, in, record.Resource.Actions)
 	page(&state.Common, record)
 }

@@ -15,6 +15,7 @@ const lateEventTime = 5 * time.Minute
 
 func trackResource(state *stored.Resource, in Input) Outcome {
 	forgetMendedCuts(state, in.Resource)
+	rememberEdits(state, in)
 	return track(&state.Common, in, state.Leases)
 }
 
@@ -24,6 +25,9 @@ func track(state *stored.Common, in Input, leases []drift.Lease) Outcome {
 	if in.Resource.IsSettled() {
 		closeIncident(state, in, "")
 		return out
+	}
+	if in.Resource.SourceIsBroken && len(in.Resource.Findings) == 0 {
+		return out // the source pages, once for all its resources, and an open incident waits for it to be mended
 	}
 	opens, recordType := state.Incident == nil, drift.DriftChanged
 	if opens {
@@ -36,8 +40,11 @@ func track(state *stored.Common, in Input, leases []drift.Lease) Outcome {
 	incident.Actor = actorOf(incident, in, grew)
 	out.Resource.Actor = cmp.Or(incident.Actor, in.Resource.Actor)
 	out.FoundByAudit = grew && in.Cause.Trigger == drift.ByAudit && in.Cause.Look <= 1
-	grantGrace(incident, in, &out)
-	if in.Resource.Status == drift.Unknown {
+	if entry := in.Resource.Entry; entry == nil || entry.From().Terraform == nil {
+		grantGrace(incident, in, &out)
+	}
+	waitForState(incident, in, &out)
+	if in.Resource.Status == drift.Unknown && !in.Resource.SourceIsBroken {
 		out.page.add(problemUnknown)
 	} else {
 		forgetProblem(incident, problemUnknown)

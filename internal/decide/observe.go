@@ -17,6 +17,7 @@ func Observe(before *stored.Resource, in Input) (*stored.Resource, Outcome) {
 		// The read may show a repair half made, so the incident is left to the run that makes it.
 		out = in.outcome()
 		out.BeingRepaired = true
+		rememberEditsDuringRepair(state, in)
 	} else {
 		state.Lock = nil
 		forgetEnded(state, in)

@@ -76,6 +76,9 @@ func markPaged(incident *stored.Incident, in Input, findings []drift.Finding, pr
 	incident.Problems = slices.Compact(slices.Sorted(slices.Values(slices.Concat(incident.Problems, problems))))
 	for _, finding := range findings {
 		if sighting, open := incident.Seen[finding.Key()]; open {
+			if sighting.Paged == "" && finding.Source != "" {
+				sighting.FirstPaged = in.Now
+			}
 			sighting.Paged = finding.Fingerprint()
 			incident.Seen[finding.Key()] = sighting
 		}

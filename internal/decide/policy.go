@@ -1,8 +1,6 @@
 package decide
 
 import (
-	"crypto/sha256"
-	"fmt"
 	"slices"
 
 	"holdfast/internal/drift"
@@ -20,6 +18,12 @@ func NotePolicy(before *stored.Global, in Input, broken error) *stored.Global {
 		page(&state.Common, in.incidentRecord(&state.Common, drift.PolicyMended))
 		state.Incident = nil
 	}
+	if broken == nil {
+		state.Sources = nil
+		for _, spec := range in.Policy.Sources {
+			state.Sources = append(state.Sources, spec.Name)
+		}
+	}
 	prepareOutbox(&state.Common, in)
 	return state
 }
@@ -29,7 +33,7 @@ func pageBrokenPolicy(state *stored.Common, in Input, broken error) {
 		state.Incident = &stored.Incident{ID: in.recordID(state, drift.PolicyBroken), Since: in.Now}
 	}
 	incident, recordType := state.Incident, drift.PolicyBroken
-	problem := stored.Problem(fmt.Sprintf("%x", sha256.Sum256([]byte(broken.Error()))))
+	problem := hashedProblem(broken.Error())
 	if slices.Contains(incident.Problems, problem) {
 		if !isReminderDue(incident, in) {
 			return

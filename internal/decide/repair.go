@@ -60,6 +60,10 @@ func (in Input) writeRecord(state *stored.Resource, recordType drift.RecordType,
 	record := in.newRecord(&state.Common, recordType, resource)
 	record.Before, record.Outcome = new(resource.Live), drift.Planned
 	record.Resource.Record, record.Resource.Actions = record.ID, nil
+	// A repair for a source's entry goes by the source's version, so that one team's mistake can be undone alone.
+	if !slices.ContainsFunc(resource.Actions, func(a drift.Action) bool { return a.Guardrail }) {
+		record.PolicyVersion = in.versionFor(resource)
+	}
 	if in.Cause.Trigger == drift.ByCommand {
 		record.Actor = in.Cause.Actor
 	}
@@ -78,7 +82,7 @@ func Begin(before *stored.Resource, record drift.Record) *stored.Resource {
 func BeforeWrite(before *stored.Resource, in Input, plan drift.Plan, action drift.Action) (*stored.Resource, drift.Action) {
 	state := stored.Clone(before)
 	noteCutting(state, plan, action)
-	return state, guarded(view{in, state}, action, guardPause, guardLease)
+	return state, guarded(view{in, state}, action, guardPause, guardLease, guardAuthor)
 }
 
 // WithheldForState is the action when state can no longer be read or written.

@@ -102,7 +102,7 @@ func (u Undo) Guard(state *stored.Resource, in Input, reversed drift.Plan, judge
 
 // isCorrected reports whether the policy whose repairs are being swept away has been replaced already.
 func (u Undo) isCorrected(in Input) bool {
-	return u.Sweep && u.Repair.PolicyVersion != in.Policy.Version
+	return u.Sweep && !in.Policy.HasVersion(u.Repair.PolicyVersion)
 }
 
 // keepsWanted reports whether what the current policy wants must stay. Even a policy at fault was probably
@@ -129,15 +129,19 @@ func (u Undo) Hold(before *stored.Resource, in Input, plan UndoPlan) (*stored.Re
 
 func (u Undo) undone(earlier *stored.Undone, in Input) *stored.Undone {
 	// The repair's version counts too, in case this command runs on a copy of the published policy.
-	versions := slices.Compact([]string{in.Policy.Version, u.Repair.PolicyVersion})
+	versions := slices.Compact([]string{in.versionFor(in.Resource), u.Repair.PolicyVersion})
 	undone := &stored.Undone{Record: u.Repair.ID, Versions: versions}
-	current := in.entryBasis(in.Resource)
+	for _, action := range u.Repair.Resource.Actions {
+		if declarationOf(in.Resource) != nil {
+			undone.Findings = append(undone.Findings, action.Findings...)
+		}
+	}
 	if u.Lease > 0 {
-		if undone.Until = in.Now.Add(u.Lease); earlier.Holds(current, undone.Until) {
+		if undone.Until = in.Now.Add(u.Lease); earlier.Holds(in.undoBasis(earlier), undone.Until) {
 			undone.Until = earlier.Until // a hold is never shortened
 		}
 	}
-	return undone.With(current)
+	return undone.With(in.undoBasis(undone))
 }
 
 // BeforeWrite gives the action back as planned or as withheld. An undo goes through the wider pauses, since a bad
@@ -158,7 +162,7 @@ func (u Undo) BeforeWrite(
 
 func guardUndo(v view, a drift.Action) *hold {
 	undone := v.state.Undone
-	if a.Guardrail || undone == nil || !undone.Holds(v.entryBasis(v.Resource), v.Now) {
+	if a.Guardrail || !undone.Holds(v.undoBasis(undone), v.Now) {
 		return nil
 	}
 	reason := "repair " + undone.Record + " was undone, which holds the entry until it changes, or `resume`"

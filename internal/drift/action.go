@@ -66,6 +66,8 @@ const (
 	HeldByConsent    Hold = "not_confirmed"
 	HeldByNeed       Hold = "need"
 	HeldByPolicy     Hold = "policy"
+	HeldByTerraform  Hold = "terraform"
+	HeldByAbsorbed   Hold = "absorbed"
 )
 
 // Errors by which a kind tells the engine what a failed write calls for.

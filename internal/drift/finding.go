@@ -42,6 +42,11 @@ type Finding struct {
 	// Policy is the file and line that the finding offends.
 	Policy string              `json:"policy"`
 	Rule   *ruleset.Permission `json:"rule,omitempty"`
+	// Source is that of the entry, and is empty for the root's. State and Address say where Terraform holds the rule
+	// or, for a rule that it does not hold, the resource.
+	Source  string `json:"source,omitempty"`
+	State   string `json:"state,omitempty"`
+	Address string `json:"address,omitempty"`
 	// Tag is the key, for a finding about a tag.
 	Tag string `json:"tag,omitempty"`
 	// Desired and Live are the two values of a description, tag, role or path.
@@ -49,6 +54,23 @@ type Finding struct {
 	Live    string `json:"live,omitempty"`
 	// Detail is what else on-call should know, as a sentence without its full stop.
 	Detail string `json:"detail,omitempty"`
+
+	// MayBeApply means that an apply whose state has yet to be saved may explain it, so it is silent for a time.
+	MayBeApply bool `json:"-"`
+}
+
+// From names the entry's source and, for Terraform, where the item with the key is declared.
+func (f Finding) From(origin *policy.Origin, itemKey string) Finding {
+	f.Source = origin.SourceName()
+	declaration := origin.Declaration()
+	if declaration == nil {
+		return f
+	}
+	f.State, f.Address = declaration.State, declaration.Address
+	if item, found := declaration.Find(itemKey); found && item.Address != "" {
+		f.State, f.Address = item.State, item.Address
+	}
+	return f
 }
 
 // Key is the same whenever the same finding comes back.

@@ -32,6 +32,12 @@ const (
 	BudgetSpent  RecordType = "budget_spent"
 	PolicyBroken RecordType = "policy_broken"
 	PolicyMended RecordType = "policy_mended"
+	// SourceBroken is a source, or one of its states, that cannot be used. Its target is the source.
+	SourceBroken RecordType = "source_broken"
+	SourceMended RecordType = "source_mended"
+	// Accepted is absorbed changes that a person has taken as declared. Its resource has their findings, and its
+	// detail is the person's reason.
+	Accepted RecordType = "accept"
 )
 
 // Record is one thing that happened. The journal keeps it, and alerts are made from it.

@@ -46,6 +46,12 @@ type Resource struct {
 	Managed bool `json:"-"`
 	// Entry is the one that governs it. It is nil where none does, or several do.
 	Entry policy.Entry `json:"-"`
+	// KeepsEdits means that a state governs it or may come to, so that who edits it must be remembered.
+	KeepsEdits bool `json:"-"`
+	// SourceIsBroken means that its only doubt is a source that cannot be used, which pages once by itself.
+	SourceIsBroken bool `json:"-"`
+	// Ignored says why sources that name it do not govern it.
+	Ignored []string `json:"-"`
 	// Unjudged means that a revoking guardrail could not judge one of its rules.
 	Unjudged bool `json:"-"`
 	// Lacks names the wanted rules that are missing or cannot be told, as needs and risks do.

@@ -29,6 +29,8 @@ type Target struct {
 	Region  string `json:"region,omitempty"`
 	Kind    Kind   `json:"kind,omitempty"`
 	Key     string `json:"resource_id,omitempty"`
+	// Source alone is set where the scope is one of the policy's sources.
+	Source string `json:"source,omitempty"`
 }
 
 // AccountScope is the whole account that holds the target.
@@ -41,6 +43,8 @@ func (t Target) RegionScope() Target {
 
 func (t Target) String() string {
 	switch {
+	case t.Source != "":
+		return "source " + t.Source
 	case t.Account == "" && t.Key == "":
 		return "all accounts"
 	case t.Region == "" && t.Key == "":
@@ -76,6 +80,9 @@ type Cause struct {
 	Deleted bool `json:"deleted,omitempty"`
 	// TagKeys lists the tags that the event set or removed. "*" is all of them.
 	TagKeys []string `json:"tag_keys,omitempty"`
+	// Edits and Tool say what the call did and what made it. They are kept only where Terraform is followed.
+	Edits []Edit `json:"edits,omitempty"`
+	Tool  Tool   `json:"tool,omitempty"`
 }
 
 // MaxLooks keeps a chain of messages well short of the 16 hops at which Lambda stops it. Audits go on from there.
@@ -127,6 +134,10 @@ type Inquiry struct {
 	Leases func(id string) []Lease
 	// Cuts gives the wanted rules whose traffic Holdfast has lately had to cut on a resource.
 	Cuts func(id string) []Cut
+	// Authors says who is behind the rules or the role of a resource that Terraform's states speak of.
+	Authors func(id string, declared *policy.Declaration, live Contents) Authorship
+	// Attended means that a person confirms the plan.
+	Attended bool
 	// Deleted asks also for resources that the policy names and that are missing, where the key cannot tell.
 	Deleted bool
 	// ForRepair asks for all that a repair and its journal record need, at the cost of more reads.

@@ -53,18 +53,27 @@ func (r *run) inspectOnce(ctx context.Context) []drift.Resource {
 	inquiry := r.inquiry(func(id string) *stored.Resource {
 		target := r.RegionScope()
 		target.Key = id
-		// A kind asks for a record when it has found drift, so the guards are about to need the limits too.
-		preload.Do(func() {
-			together(r.Parallel,
-				func() { _, _ = r.documents.resource(ctx, target) },
-				func() { r.documents.limits(ctx, target, false) })
-		})
+		preload.Do(func() { r.preload(ctx, target) })
 		// If the record cannot be read, the guards meet the same error and withhold everything.
 		document, _ := r.documents.resource(ctx, target)
 		return document.Record
 	})
 	inquiry.Deleted = r.Cause.Deleted && !r.FromRepairQueue
 	return r.kind.Inspect(ctx, inquiry)
+}
+
+// preload reads together what would otherwise be read one by one, when a kind first asks for a record.
+func (r *run) preload(ctx context.Context, target drift.Target) {
+	switch {
+	case !r.Policy.FollowsTerraform():
+		// The kind has found drift, so the guards are about to need the limits too.
+		together(r.Parallel,
+			func() { _, _ = r.documents.resource(ctx, target) },
+			func() { r.documents.limits(ctx, target, false) })
+	case r.facts.WholeRegion && r.State != nil:
+		// It will ask for the record of every resource that a state holds.
+		r.documents.loadListed(ctx)
+	}
 }
 
 func (r *run) expectsResource() bool {

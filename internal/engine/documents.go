@@ -46,6 +46,18 @@ func (d *documents) listed(ctx context.Context) ([]string, error) {
 	return d.keys, d.keysErr
 }
 
+// loadListed reads the records of all the region's resources. Each that fails is read again when it is needed.
+func (d *documents) loadListed(ctx context.Context) {
+	keys, _ := d.listed(ctx)
+	_ = parallel.Each(d.parallel, len(keys), func(i int) error {
+		document, err := state.LoadKey[*stored.Resource](ctx, d.state, keys[i])
+		if err == nil && !document.IsIdle() {
+			d.loads.LoadOrStore(document.Record.Scope, func() (resourceDocument, error) { return document, nil })
+		}
+		return err
+	})
+}
+
 // resource gives a blank document beside any error.
 func (d *documents) resource(ctx context.Context, target drift.Target) (resourceDocument, error) {
 	if d.state != nil && d.target.Key == "" {

@@ -5,6 +5,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"holdfast/internal/clock"
@@ -79,8 +80,14 @@ type Result struct {
 	Err error
 }
 
+// add takes over the notices and the error of another result.
+func (r *Result) add(other Result) {
+	r.Notices, r.Err = append(r.Notices, other.Notices...), errors.Join(r.Err, other.Err)
+}
+
 // The errors that callers tell apart.
 var (
-	ErrBusy          = decide.ErrBusy
-	ErrNothingToUndo = decide.ErrNothingToUndo
+	ErrBusy            = decide.ErrBusy
+	ErrNothingToUndo   = decide.ErrNothingToUndo
+	ErrNothingToAccept = decide.ErrNothingToAccept
 )

@@ -30,7 +30,7 @@ func (e *Engine) Observe(ctx context.Context, request Request) Result {
 		case !resource.Unread && !resource.IsNotFound():
 			event := r.eventRecord(resource)
 			out := r.observe(ctx, resource, event)
-			if resources[i] = out.Resource; event != nil && !out.EventInOutbox {
+			if resources[i] = out.Resource; event != nil && !out.EventInOutbox && !r.leavesEventToSecondLook(resource) {
 				r.fail(r.State.Append(ctx, *event))
 			}
 		}
@@ -40,12 +40,23 @@ func (e *Engine) Observe(ctx context.Context, request Request) Result {
 	return r.result
 }
 
+func (r *run) keepsEdits(resource drift.Resource) bool {
+	return resource.KeepsEdits && decide.HasEdits(r.Cause)
+}
+
+// leavesEventToSecondLook makes up for the write that remembers an edit which left no drift. Every look at such an
+// event journals it, so the first need not.
+func (r *run) leavesEventToSecondLook(resource drift.Resource) bool {
+	return r.keepsEdits(resource) && resource.IsSettled() && r.LooksTwice && r.Cause.Look == 1
+}
+
 func (r *run) observe(ctx context.Context, resource drift.Resource, event *drift.Record) decide.Outcome {
 	document, err := r.documents.resource(ctx, resource.Target())
 	if err != nil {
 		return r.withoutState(resource, err)
 	}
-	if document.IsIdle() && resource.IsSettled() {
+	isQuiet := resource.IsSettled() || resource.SourceIsBroken && len(resource.Findings) == 0
+	if document.IsIdle() && isQuiet && !r.keepsEdits(resource) {
 		return decide.Outcome{Resource: resource}
 	}
 	var out decide.Outcome

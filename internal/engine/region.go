@@ -48,7 +48,7 @@ func (r *run) observeVanished(ctx context.Context) {
 	}
 	keys = slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return found[key] })
 	r.each(len(keys), func(i int) {
-		document, err := r.State.LoadKey(ctx, keys[i])
+		document, err := state.LoadKey[stored.Record](ctx, r.State, keys[i])
 		if r.fail(err); err != nil || document.IsIdle() {
 			return
 		}

@@ -7,6 +7,7 @@ import (
 	"holdfast/internal/decide"
 	"holdfast/internal/drift"
 	"holdfast/internal/policy"
+	"holdfast/internal/state"
 	"holdfast/internal/state/stored"
 )
 
@@ -23,11 +24,10 @@ func (e *Engine) RemindAll(ctx context.Context, cause drift.Cause) (all Result) 
 	keys, err := e.State.Keys(ctx, drift.Target{})
 	all.Err = err
 	for _, key := range keys {
-		document, err := e.State.LoadKey(ctx, key)
+		document, err := state.LoadKey[stored.Record](ctx, e.State, key)
 		all.Err = errors.Join(all.Err, err)
 		if record := document.Record.Shared(); len(record.Pauses)+len(record.Outbox) > 0 {
-			result := e.Remind(ctx, record.Scope, cause)
-			all.Notices, all.Err = append(all.Notices, result.Notices...), errors.Join(all.Err, result.Err)
+			all.add(e.Remind(ctx, record.Scope, cause))
 		}
 	}
 	return all
@@ -37,12 +37,17 @@ func (e *Engine) RemindAll(ctx context.Context, cause drift.Cause) (all Result) 
 // It also does what Remind would do for the global record.
 func (e *Engine) NotePolicy(ctx context.Context, cause drift.Cause, current *policy.Policy, broken error) Result {
 	request := Request{Policy: current, Cause: cause}
+	var earlierSources []string
 	result := changeRecord(ctx, e, request, func(record *stored.Global, in decide.Input) (*stored.Global, *drift.Record) {
+		earlierSources = record.Sources
 		return decide.NotePolicy(record, in, broken), nil
 	})
 	if broken != nil && result.Err != nil && len(result.Notices) == 0 {
 		unsaved := drift.Record{Type: drift.PolicyBroken, Time: e.Clock.Now(), Detail: broken.Error()}
 		result.Notices = []Notice{{Page: true, Record: unsaved}}
+	}
+	if broken == nil {
+		result.add(e.forgetSources(ctx, request, earlierSources))
 	}
 	return result
 }

@@ -10,6 +10,7 @@ import (
 	"holdfast/internal/decide"
 	"holdfast/internal/drift"
 	"holdfast/internal/parallel"
+	"holdfast/internal/policy"
 	"holdfast/internal/state/stored"
 )
 
@@ -54,9 +55,12 @@ func (r *run) input(resource drift.Resource, limits decide.Limits) decide.Input 
 func (r *run) inquiry(recordOf func(id string) *stored.Resource) drift.Inquiry {
 	r.readAt = r.Clock.Now()
 	return drift.Inquiry{
-		Target: r.Target, Policy: r.Policy, Now: r.readAt, Breadth: r.Breadth, ReadLists: r.ReadLists,
+		Target: r.Target, Policy: r.Policy, Now: r.readAt, Breadth: r.Breadth, ReadLists: r.ReadLists, Attended: r.Attended,
 		Leases: func(id string) []drift.Lease { return recordOf(id).Leases },
 		Cuts:   func(id string) []drift.Cut { return recordOf(id).Cuts },
+		Authors: func(id string, declared *policy.Declaration, live drift.Contents) drift.Authorship {
+			return decide.Authors(recordOf(id), r.input(drift.Resource{}, decide.Limits{}), declared, live)
+		},
 	}
 }
 

@@ -16,7 +16,7 @@ import (
 type call struct {
 	EventID, EventName, EventSource, EventTime string
 	AWSRegion, RecipientAccountID              string
-	SourceIPAddress, ErrorCode                 string
+	SourceIPAddress, UserAgent, ErrorCode      string
 	SessionCredentialFromConsole               json.RawMessage
 	UserIdentity                               identity
 	RequestParameters, ResponseElements        json.RawMessage

@@ -81,7 +81,7 @@ func (h *Handler) deliver(ctx context.Context, body []byte) (drift.Report, error
 	if err != nil {
 		return drift.Report{}, err
 	}
-	j := &job{Handler: h, Event: in, log: h.Log.With("event_id", in.Cause.EventID, "trigger", in.Cause.Trigger, "look", in.Cause.Look)}
+	j := &job{Handler: h, Event: in, body: body, log: h.Log.With("event_id", in.Cause.EventID, "trigger", in.Cause.Trigger, "look", in.Cause.Look)}
 	j.run(ctx)
 	j.retryByLaterLook(ctx)
 	j.metrics.log(ctx, h.Log, h.Name, h.Engine.Clock.Now())

@@ -24,6 +24,8 @@ const mostInline = 10
 type job struct {
 	*Handler
 	event.Event
+	// body is the event as it came.
+	body   []byte
 	log    *slog.Logger
 	policy *policy.Policy
 
@@ -49,18 +51,24 @@ func (j *job) run(ctx context.Context) {
 	case route.Ignored != "":
 		j.log.InfoContext(ctx, "event ignored", "reason", route.Ignored)
 	case !j.loadPolicy(ctx, route):
+	case route.Source != "":
+		j.followSources(ctx, route.Source)
 	case (route.Everything || len(route.Targets) > mostInline) && j.Queues.Work != "":
 		j.fail(j.Queues.FanOut(ctx, route.Targets, j.Cause))
 		j.log.InfoContext(ctx, "looks queued", "messages", len(route.Targets))
 	default:
-		for _, target := range route.Targets {
-			j.look(ctx, target)
-			for _, other := range j.AuditedWith(target, j.Cause) {
-				j.look(ctx, other)
-			}
-			if j.AuditsAccount(target, j.Cause) {
-				j.notify(ctx, j.Engine.Remind(ctx, target.AccountScope(), j.Cause))
-			}
+		j.lookAtEach(ctx, route.Targets)
+	}
+}
+
+func (j *job) lookAtEach(ctx context.Context, targets []drift.Target) {
+	for _, target := range targets {
+		j.look(ctx, target)
+		for _, other := range j.AuditedWith(target, j.Cause) {
+			j.look(ctx, other)
+		}
+		if j.AuditsAccount(target, j.Cause) {
+			j.notify(ctx, j.Engine.Remind(ctx, target.AccountScope(), j.Cause))
 		}
 	}
 }
@@ -84,6 +92,9 @@ func (j *job) loadPolicy(ctx context.Context, route Route) bool {
 		for _, target := range route.Targets {
 			j.resources = append(j.resources, drift.Unreadable(target, fmt.Errorf("the policy cannot be used: %w", broken)))
 		}
+	}
+	if broken == nil {
+		j.afterLoad(ctx, route)
 	}
 	return broken == nil
 }

@@ -4,13 +4,16 @@ import (
 	"context"
 	"errors"
 	"net/url"
+	"path"
 	"slices"
+	"strings"
 
 	"holdfast/internal/cloud"
 	"holdfast/internal/drift"
 	"holdfast/internal/event"
 	"holdfast/internal/kinds"
 	"holdfast/internal/policy"
+	"holdfast/internal/policysource"
 )
 
 // Router decides where an event leads. The replay command uses it too.
@@ -26,7 +29,9 @@ type Route struct {
 	Targets []drift.Target
 	// Everything means an audit of the whole scope.
 	Everything bool
-	Ignored    string
+	// Source names one of the policy's sources, whose object has changed.
+	Source  string
+	Ignored string
 	// Refused means that the event is from outside the scope.
 	Refused bool
 }
@@ -36,6 +41,8 @@ func (r Router) Route(ctx context.Context, in event.Event) (Route, error) {
 	switch {
 	case in.Ignored != "":
 		return Route{Ignored: in.Ignored}, nil
+	case in.Object != nil && !r.isPolicy(*in.Object) && r.sourceAt(*in.Object) != "":
+		return Route{Source: r.sourceAt(*in.Object)}, nil
 	case in.Object != nil && !r.isPolicy(*in.Object):
 		return Route{Ignored: "the object is not the policy"}, nil
 	case in.Object != nil || in.Scheduled:
@@ -57,6 +64,19 @@ func (r Router) Route(ctx context.Context, in event.Event) (Route, error) {
 func (r Router) isPolicy(object event.Object) bool {
 	decoded, _ := url.QueryUnescape(object.Key)
 	return object.Bucket == r.PolicyAt.Bucket && (object.Key == r.PolicyAt.Key || decoded == r.PolicyAt.Key)
+}
+
+// sourceAt gives the name of the source that an object would hold, or nothing.
+func (r Router) sourceAt(object event.Object) string {
+	key, _ := url.QueryUnescape(object.Key)
+	for _, key := range []string{object.Key, key} {
+		if object.Bucket == r.PolicyAt.Bucket && strings.HasPrefix(key, policysource.SourcesPrefix(r.PolicyAt.Key)) {
+			if name, isZip := strings.CutSuffix(path.Base(key), ".zip"); isZip {
+				return name
+			}
+		}
+	}
+	return ""
 }
 
 // isOwn goes by the session's issuer, since anyone can choose a session's name.

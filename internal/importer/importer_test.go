@@ -190,7 +190,7 @@ func TestControllerRules(t *testing.T) {
 func TestOwnedGroupsAreLeftOutUnlessNamed(t *testing.T) {
 	for _, c := range []struct{ name, tag, owner string }{
 		{"eks-cluster-sg-prod-1", "", "EKS"},
-		{"k8s-shop-web-1", "elbv2.k8s.aws/cluster", balancerController},
+		{"k8s-shop-web-1", "elbv2.k8s.aws/cluster", policy.BalancerController},
 		{"ElasticMapReduce-master", "", "EMR"},
 		{"d-90_controllers", "", "Directory Service"},
 		{"copy", "FMManaged", "Firewall Manager"},

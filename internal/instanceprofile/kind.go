@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -36,6 +37,7 @@ func (k Kind) Inspect(ctx context.Context, inquiry drift.Inquiry) []drift.Resour
 	for _, entry := range inquiry.Policy.Profiles {
 		key := strings.ToLower(entry.Name)
 		expected := slices.Contains(entry.Accounts, inquiry.Account) || len(entry.Accounts) == 0 && !inquiry.ManyAccounts
+		expected = expected && (entry.Source == nil || entry.Source.Spec.CoversProfilesOf(inquiry.Account))
 		if expected && !entry.Absent && !seen[key] && (inquiry.Key == "" || strings.EqualFold(inquiry.Key, key)) {
 			resources, seen[key] = append(resources, k.inspect(ctx, inquiry, Profile{Name: entry.Name}, false)), true
 		}
@@ -71,8 +73,13 @@ func (k Kind) inspect(ctx context.Context, inquiry drift.Inquiry, profile Profil
 		doubt = fmt.Errorf("the entries at %s and %s both match this profile", entries[0].At.FileLine(), entries[1].At.FileLine())
 	} else if len(entries) == 1 {
 		resource.Entry = entries[0]
-		doubt = k.compare(ctx, comparison{&resource, entries[0]}, profile)
+		if doubt = entries[0].Doubt; doubt == nil {
+			doubt = k.compare(ctx, newComparison(&resource, entries[0], inquiry), profile)
+		}
+		resource.SourceIsBroken = entries[0].Doubt != nil
 	}
+	isRoots := len(entries) > 0 && entries[0].Source == nil
+	resource.KeepsEdits = exists && !isRoots && inquiry.Policy.TerraformMayGovernProfilesOf(inquiry.Account)
 	resource.Conclude(doubt)
 	return resource
 }
@@ -80,18 +87,44 @@ func (k Kind) inspect(ctx context.Context, inquiry drift.Inquiry, profile Profil
 type comparison struct {
 	resource *drift.Resource
 	entry    *policy.ProfileEntry
+	// authors and attended matter only for an entry from Terraform.
+	authors  drift.Authorship
+	attended bool
+}
+
+// newComparison puts back, in an entry from Terraform, the role that was declared before a refresh absorbed another.
+func newComparison(resource *drift.Resource, entry *policy.ProfileEntry, inquiry drift.Inquiry) comparison {
+	c := comparison{resource: resource, entry: new(*entry), attended: inquiry.Attended}
+	if entry.Terraform == nil || inquiry.Authors == nil || !resource.Live.Exists {
+		return c
+	}
+	c.authors = inquiry.Authors(resource.ID, entry.Terraform, resource.Live)
+	if c.authors[roleItem(entry.Role).Key()].Absorbed {
+		c.entry.Role = ""
+	}
+	for _, key := range slices.Sorted(maps.Keys(c.authors)) {
+		if author := c.authors[key]; author.Absorbed && *author.Declared && c.entry.Role == "" {
+			c.entry.Role = author.Item.Role
+		}
+	}
+	return c
 }
 
 func (c comparison) find(finding drift.Finding) {
 	finding.Policy, finding.Effect = c.entry.At.FileLine(), cmp.Or(finding.Effect, drift.NoEffect)
-	c.resource.Findings = append(c.resource.Findings, finding)
+	finding.MayBeApply = c.entry.Terraform != nil && finding.Type == drift.MissingResource
+	c.resource.Findings = append(c.resource.Findings, finding.From(c.entry.From(), ""))
 }
 
 // mend plans the action for the latest finding.
 func (c comparison) mend(before, after *drift.Item) {
 	action := drift.NewAction(before, after)
 	action.Mode, action.Narrows = c.entry.Mode, after == nil
-	action.Findings = []string{c.resource.Findings[len(c.resource.Findings)-1].Key()}
+	finding := &c.resource.Findings[len(c.resource.Findings)-1]
+	if action.Findings = []string{finding.Key()}; c.entry.Terraform != nil {
+		c.authors.Withhold(&action, c.attended)
+		finding.MayBeApply = action.Outcome == drift.Withheld
+	}
 	c.resource.Actions = append(c.resource.Actions, action)
 }
 
@@ -132,6 +165,8 @@ func (k Kind) compareRole(ctx context.Context, c comparison, live string) (doubt
 	}
 	if c.find(finding); possible {
 		c.mend(roleItem(live), desired)
+	} else if c.entry.Terraform != nil { // an apply that replaces a role deletes the old one before it saves its state
+		c.resource.Findings[len(c.resource.Findings)-1].MayBeApply = true
 	}
 	return doubt
 }

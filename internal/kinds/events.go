@@ -3,6 +3,8 @@ package kinds
 import (
 	"encoding/json"
 	"slices"
+
+	"holdfast/internal/drift"
 )
 
 // Events is the CloudTrail calls that lead to a look at a kind. The installation must route them all.
@@ -13,6 +15,8 @@ type Events struct {
 	// Changed reads one of the calls. Shapes vary beyond what AWS documents, so a call that it cannot read is
 	// no error: it asks for a look at every resource.
 	Changed func(Call) Change
+	// Edits gives the rules or roles that one of the calls added, removed or changed in place.
+	Edits func(Call) []drift.Edit
 }
 
 // Call is what a CloudTrail record says of a call that succeeded.

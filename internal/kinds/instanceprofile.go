@@ -24,6 +24,7 @@ var instanceProfile = Definition{
 			"AddRoleToInstanceProfile", "RemoveRoleFromInstanceProfile", "CreateInstanceProfile", "DeleteInstanceProfile",
 		},
 		Changed: changedProfile,
+		Edits:   roleEdits,
 	},
 	// The console has no page for a profile, only for its role.
 	ConsolePath: func(drift.Target) string { return "/iam/home#/roles" },
@@ -40,4 +41,16 @@ func changedProfile(call Call) Change {
 		return anywhere(deleted)
 	}
 	return Change{Keys: []string{strings.ToLower(request.InstanceProfileName)}, Deleted: deleted}
+}
+
+func roleEdits(call Call) []drift.Edit {
+	var request struct{ RoleName string }
+	if _ = json.Unmarshal(call.Request, &request); request.RoleName == "" {
+		return nil
+	}
+	edit := drift.Edit{Does: drift.Removes, Item: &drift.Item{Role: request.RoleName}}
+	if call.Name == "AddRoleToInstanceProfile" {
+		edit.Does = drift.Adds
+	}
+	return []drift.Edit{edit}
 }

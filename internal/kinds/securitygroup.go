@@ -32,6 +32,7 @@ var securityGroup = Definition{
 			"ModifyManagedPrefixList", "RestoreManagedPrefixListVersion",
 		},
 		Changed: changedGroups,
+		Edits:   ruleEdits,
 	},
 	ConsolePath: groupConsolePath,
 	// A report counts the groups that the policy leaves out, too.

@@ -20,8 +20,10 @@ type Basis string
 
 // Entry is a *GroupEntry or a *ProfileEntry.
 type Entry interface {
-	// Basis leaves out the match: adding a resource to an entry changes nothing for the others.
-	Basis() Basis
+	// Basis leaves out the match: adding a resource to an entry changes nothing for the others. For an entry
+	// from Terraform it covers only the rules of the findings with these keys.
+	Basis(findings ...string) Basis
+	From() *Origin
 }
 
 // statements is a meaning, as lines whose order and repeats do not matter.
@@ -51,7 +53,10 @@ func (l *lazyBasis) get(describe func(*statements)) Basis {
 }
 
 // Basis implements Entry.
-func (e *GroupEntry) Basis() Basis {
+func (e *GroupEntry) Basis(findings ...string) Basis {
+	if e.Terraform != nil {
+		return e.Terraform.basis(e.Mode, findings)
+	}
 	return e.basis.get(func(s *statements) {
 		s.addf("mode %s, manages %v, exact %t", e.Mode, e.Manages, e.Exact)
 		s.addf("recreate %t as %q, absent %t", e.Recreate, e.Description, e.Absent)
@@ -72,7 +77,7 @@ func (e *GroupEntry) Basis() Basis {
 }
 
 // Basis implements Entry.
-func (e *ProfileEntry) Basis() Basis {
+func (e *ProfileEntry) Basis(...string) Basis {
 	var s statements
 	s.addf("mode %s, role %q, path %q", e.Mode, strings.ToLower(e.Role), e.Path)
 	s.addf("recreate %t, absent %t", e.Recreate, e.Absent)

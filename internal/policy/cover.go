@@ -18,7 +18,8 @@ func (p *Policy) LostCover(group Subject, earlierTags map[string]string, now tim
 	var lost []string
 	entries := p.EntriesFor(group)
 	for _, entry := range p.EntriesFor(before) {
-		if !slices.Contains(entries, entry) {
+		// An entry from Terraform is made anew for each look-up, so entries are told apart by their place.
+		if !slices.ContainsFunc(entries, func(e *GroupEntry) bool { return e.At == entry.At && e.Source == entry.Source }) {
 			lost = append(lost, "the entry at "+entry.At.FileLine())
 		}
 	}

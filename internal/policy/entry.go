@@ -10,7 +10,8 @@ import (
 
 // GroupEntry says what the security groups that it matches must contain.
 type GroupEntry struct {
-	At    Position
+	At Position
+	Origin
 	Match Match
 	Mode  Mode
 	// Manages is true, by direction, where the entry lists rules or an empty list.
@@ -38,6 +39,8 @@ func (d Desired) Permission() ruleset.Permission {
 	permission := ruleset.Permission{Rule: d.Rule, PeerAccount: d.PeerAccount}
 	if d.Spec.Description != nil {
 		permission.Description = *d.Spec.Description
+	} else if d.Spec.Declared != nil {
+		permission.Description = d.Spec.Declared.Rule.Description
 	}
 	return permission
 }
@@ -102,6 +105,9 @@ func Unresolved(entries []*GroupEntry, around Surroundings) (specs []*RuleSpec) 
 
 // Tolerates reports whether the live rule lies wholly inside the entry's `tolerate`.
 func (e *GroupEntry) Tolerates(live ruleset.Permission, around Surroundings) (bool, error) {
+	if _, _, isControllers := ControllerRule(live); isControllers && e.Terraform != nil {
+		return true, nil
+	}
 	var fitting []RuleSpec
 	for _, spec := range e.Tolerate {
 		if spec.sharesService(live.Rule) && (spec.Description == nil || Glob(*spec.Description, live.Description)) {
@@ -139,6 +145,7 @@ func toleratesList(tolerated ruleset.Traffic, rule ruleset.Rule, around Surround
 // ProfileEntry says which role an instance profile must hold.
 type ProfileEntry struct {
 	At Position
+	Origin
 	// Name may use * only where Absent is set.
 	Name     string
 	Accounts []string
@@ -153,8 +160,15 @@ type ProfileEntry struct {
 // ProfileEntriesFor gives the entries that govern a profile. A plain name wins over patterns;
 // more than one entry means that the policy is ambiguous.
 func (p *Policy) ProfileEntriesFor(account, name string) []*ProfileEntry {
+	if own := profileEntriesAmong(p.Profiles[:p.rootProfiles], account, name); len(own) > 0 {
+		return own
+	}
+	return p.sourceProfileEntriesFor(account, name)
+}
+
+func profileEntriesAmong(entries []*ProfileEntry, account, name string) []*ProfileEntry {
 	var named, patterned []*ProfileEntry
-	for _, entry := range p.Profiles {
+	for _, entry := range entries {
 		switch {
 		case !allows(entry.Accounts, account):
 		case strings.EqualFold(entry.Name, name):

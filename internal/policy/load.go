@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
@@ -26,6 +27,7 @@ type loader struct {
 	problems collector
 	warnings collector
 	file     string
+	isRoot   bool
 	// incomplete means that a part was not read, so a name may be defined there.
 	incomplete    bool
 	aliasedValues int
@@ -37,8 +39,17 @@ type loader struct {
 }
 
 // Load merges the files of a source into one policy. Its error is of type Problems.
-func Load(source Source) (*Policy, error) {
+func Load(source Source) (*Policy, error) { return loadUnder(nil, source) }
+
+// loadUnder reads the root policy or, given that, the entries of one of its sources.
+func loadUnder(root *Policy, source Source) (*Policy, error) {
 	l := loader{policy: &Policy{Settings: DefaultSettings(), networks: map[string]*network{}}, described: map[ruleset.Rule]*RuleSpec{}}
+	if l.isRoot = root == nil; !l.isRoot {
+		for name, named := range root.networks {
+			definedAt := Position{"the root policy's " + named.definedAt.File, named.definedAt.Line, named.definedAt.Column}
+			l.policy.networks[name] = &network{definedAt: &definedAt, prefixes: slices.Clip(named.prefixes)}
+		}
+	}
 	for _, file := range source.Files {
 		l.read(file)
 	}
@@ -48,6 +59,7 @@ func Load(source Source) (*Policy, error) {
 	}
 	l.policy.Version = source.version()
 	l.policy.warnings = l.warnings
+	l.policy.rootProfiles = len(l.policy.Profiles)
 	l.policy.index()
 	for _, guardrail := range l.policy.Guardrails {
 		guardrail.compile()
@@ -113,8 +125,13 @@ func (l *loader) document(n *yaml.Node) {
 	l.incomplete = l.incomplete || f.isFaulted("networks")
 	l.networks(f.get("networks"))
 	l.list(f.get("security_groups"), "security_groups", l.groupEntry)
-	l.list(f.get("guardrails"), "guardrails", l.guardrail)
 	l.list(f.get("instance_profiles"), "instance_profiles", l.profileEntry)
+	if !l.isRoot {
+		l.forbid(f, "can only be in the root policy: a source holds entries and networks", "guardrails", "settings", "sources")
+		return
+	}
+	l.list(f.get("guardrails"), "guardrails", l.guardrail)
+	l.list(f.get("sources"), "sources", l.sourceSpec)
 	l.settings(f.get("settings"))
 }
 

@@ -15,12 +15,17 @@ type Policy struct {
 	Guardrails []*Guardrail
 	Profiles   []*ProfileEntry
 	Settings   Settings
+	Sources    []*SourceSpec
+	// Loaded is empty until With has added what the sources hold.
+	Loaded []*LoadedSource
 
 	networks map[string]*network
 	warnings collector
 	// Entries are indexed so that the cost of one group does not grow with the policy.
 	byID, byName map[string][]*GroupEntry
 	unindexed    []*GroupEntry
+	// rootProfiles counts the entries at the start of Profiles that are not from a source.
+	rootProfiles int
 	tagKeys      []string
 	usesRegion   bool
 }
@@ -105,7 +110,15 @@ func (s Settings) Grace(roleARN string) time.Duration {
 }
 
 // EntriesFor gives the entries that govern a group. More than one means that the policy is ambiguous.
+// An entry of the root wins over a source's.
 func (p *Policy) EntriesFor(group Subject) []*GroupEntry {
+	if own := p.ownEntriesFor(group); len(own) > 0 || len(p.Loaded) == 0 {
+		return own
+	}
+	return p.sourceEntriesFor(group)
+}
+
+func (p *Policy) ownEntriesFor(group Subject) []*GroupEntry {
 	if found := matching(nil, p.byID[group.ID], group); len(found) > 0 {
 		return found
 	}
@@ -113,7 +126,13 @@ func (p *Policy) EntriesFor(group Subject) []*GroupEntry {
 }
 
 // EntriesWithID gives the entries that list the ID, whatever else they ask for.
-func (p *Policy) EntriesWithID(id string) []*GroupEntry { return p.byID[id] }
+func (p *Policy) EntriesWithID(id string) []*GroupEntry {
+	entries := slices.Clip(p.byID[id])
+	for _, source := range p.Loaded {
+		entries = append(entries, source.entries.byID[id]...)
+	}
+	return entries
+}
 
 func matching(found, entries []*GroupEntry, group Subject) []*GroupEntry {
 	for _, entry := range entries {
@@ -147,6 +166,11 @@ func (p *Policy) index() {
 		p.noteTagKeys(guardrail.Match)
 		for _, exemption := range guardrail.Exemptions {
 			p.noteTagKeys(exemption.Match)
+		}
+	}
+	for _, source := range p.Sources {
+		for _, match := range source.Scope {
+			p.noteTagKeys(match)
 		}
 	}
 	slices.Sort(p.tagKeys)

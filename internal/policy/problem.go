@@ -18,8 +18,13 @@ type Position struct {
 	Column int    `json:"column,omitempty"`
 }
 
-// FileLine is the short form that findings use.
-func (p Position) FileLine() string { return p.File + ":" + strconv.Itoa(p.Line) }
+// FileLine is the short form that findings use. A Terraform state has no lines.
+func (p Position) FileLine() string {
+	if p.Line == 0 {
+		return p.File
+	}
+	return p.File + ":" + strconv.Itoa(p.Line)
+}
 
 func (p Position) String() string {
 	if p.Line == 0 {

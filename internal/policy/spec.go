@@ -14,7 +14,9 @@ type RuleSpec struct {
 	Services  []ruleset.Service
 	// Description is nil where any will do.
 	Description *string
-	peers       []peerSpec
+	// Declared is set for a rule that comes from Terraform.
+	Declared *Declared
+	peers    []peerSpec
 }
 
 // Surroundings answers what a policy cannot know about the group that is being judged.

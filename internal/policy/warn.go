@@ -21,6 +21,11 @@ func (p *Policy) Warnings() Problems {
 			revoking = append(revoking, outranker{guardrail, guardrail.exemptForGood()})
 		}
 	}
+	for _, source := range p.Loaded {
+		for _, warning := range source.Warnings() {
+			warnings.addf(warning.Position, "%s", warning.Message)
+		}
+	}
 	for _, entry := range p.Groups {
 		if len(revoking) > 0 && !warnings.full() {
 			warnOutranked(&warnings, entry, revoking)
@@ -33,6 +38,9 @@ func (p *Policy) warnOfGroupsTwice(warnings *collector) {
 	const outcome = "a group that two entries match is reported as unknown"
 	byMatch := map[string]*GroupEntry{}
 	for _, entry := range p.Groups {
+		if entry.Source != nil && len(p.Loaded) > 0 {
+			continue // its source has warned of it
+		}
 		for _, id := range entry.Match.IDs {
 			if first := p.byID[id][0]; first != entry {
 				warnings.addf(entry.At, "%s also has an entry at %s: %s", id, first.At.FileLine(), outcome)
@@ -54,7 +62,7 @@ func (p *Policy) warnOfProfilesTwice(warnings *collector) {
 	const everyAccount, anyAccount = "", "*"
 	type place struct{ name, account string }
 	first := map[place]*ProfileEntry{}
-	for _, entry := range p.Profiles {
+	for _, entry := range p.Profiles[:p.rootProfiles] {
 		name, own, rivals := strings.ToLower(entry.Name), entry.Accounts, slices.Concat(entry.Accounts, []string{everyAccount})
 		if len(own) == 0 {
 			own, rivals = []string{everyAccount}, []string{anyAccount}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"path"
+	"slices"
 	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -18,6 +19,7 @@ import (
 
 // ReadAPI is every S3 call that reading a policy makes.
 type ReadAPI interface {
+	s3.ListObjectsV2APIClient
 	GetObject(context.Context, *s3.GetObjectInput, ...func(*s3.Options)) (*s3.GetObjectOutput, error)
 }
 
@@ -30,30 +32,54 @@ var errUnchanged = errors.New("not modified")
 type Object struct {
 	API         ReadAPI
 	Bucket, Key string
+	// Parallel is how many sources are read at once. Zero means one by one.
+	Parallel int
 
 	mutex sync.Mutex
 	// What the object with this ETag gave, a fault included.
 	etag   string
 	policy *policy.Policy
 	fault  error
+	// sources belongs to that policy, and whole is the two together.
+	sources []cachedSource
+	whole   *policy.Policy
 }
 
 func (o *Object) String() string { return "s3://" + o.Bucket + "/" + o.Key }
 
 // Load asks S3 every time, so that a change takes effect at once, and parses only what has changed.
 // It never falls back on an earlier policy. An error that matches drift.ErrTransient says nothing of the policy.
+//
+// A root with sources costs one listing more. A source that cannot be used is no error: the policy says so.
 func (o *Object) Load(ctx context.Context) (*policy.Policy, error) {
 	o.mutex.Lock()
 	defer o.mutex.Unlock()
-	source, etag, err := o.fetch(ctx, o.etag)
-	if errors.Is(err, errUnchanged) {
+	if o.loadRoot(ctx); o.fault != nil || len(o.policy.Sources) == 0 {
 		return o.policy, o.fault
 	}
-	o.etag, o.policy, o.fault = etag, nil, err
+	if next := o.refreshSources(ctx, o.policy, o.sources); !slices.Equal(next, o.sources) {
+		o.sources, o.whole = next, o.policy.With(loadedOf(next))
+	}
+	return o.whole, nil
+}
+
+// LoadRoot is Load without the sources.
+func (o *Object) LoadRoot(ctx context.Context) (*policy.Policy, error) {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	o.loadRoot(ctx)
+	return o.policy, o.fault
+}
+
+func (o *Object) loadRoot(ctx context.Context) {
+	source, etag, err := o.fetch(ctx, o.etag)
+	if errors.Is(err, errUnchanged) {
+		return
+	}
+	o.etag, o.policy, o.fault, o.sources, o.whole = etag, nil, err, nil, nil
 	if err == nil {
 		o.policy, o.fault = policy.Load(source)
 	}
-	return o.policy, o.fault
 }
 
 // Source reads the object's files, and gives its ETag even where they are at fault.

@@ -110,7 +110,11 @@ func changeProfile[T any](ctx context.Context, c IAM, name, profile string, out 
 			return nil, err
 		}
 		a.profiles.put(call.Resource, after)
-		a.world.record(c.caller, a.ID, "us-east-1", call, trailNames{Profile: profile}, trailNames{})
+		request := trailNames{Profile: profile}
+		if before != nil && after != nil { // one of them holds the role that was added or removed
+			request.Role = before.Role + after.Role
+		}
+		a.world.record(c.caller, a.ID, "us-east-1", call, request, trailNames{})
 		if a.OnChange != nil {
 			a.OnChange(c.caller, before, after)
 		}

@@ -119,6 +119,7 @@ func change[T any](ctx context.Context, c EC2, name, id string, request trailNam
 func (c EC2) commit(call Call, before, after *Group, request, response trailNames) {
 	r := c.region
 	r.groups.put(cmp.Or(after, before).ID, after)
+	nameRules(call, before, after, &request, &response)
 	r.world.record(c.caller, r.Account, r.Name, call, request, response)
 	if r.OnChange != nil {
 		r.OnChange(c.caller, before, after)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -22,8 +23,9 @@ type Bucket struct {
 }
 
 type object struct {
-	data []byte
-	etag string
+	data     []byte
+	etag     string
+	modified time.Time
 }
 
 // NewBucket is empty.
@@ -43,7 +45,7 @@ func (b *Bucket) set(key string, data []byte) string {
 		b.keys = slices.Insert(b.keys, i, key)
 	}
 	b.writes++
-	b.objects[key] = object{data, strconv.Itoa(b.writes)}
+	b.objects[key] = object{data, strconv.Itoa(b.writes), b.world.Clock.Now().Truncate(time.Second)}
 	return b.objects[key].etag
 }
 
@@ -76,7 +78,10 @@ func (b *Bucket) GetObject(ctx context.Context, in *s3.GetObjectInput, _ ...func
 		case aws.ToString(in.IfNoneMatch) == found.etag:
 			return nil, Error("NotModified")
 		}
-		return &s3.GetObjectOutput{Body: io.NopCloser(bytes.NewReader(found.data)), ETag: &found.etag, ContentLength: new(int64(len(found.data)))}, nil
+		return &s3.GetObjectOutput{
+			Body: io.NopCloser(bytes.NewReader(found.data)), ETag: &found.etag, LastModified: &found.modified,
+			ContentLength: new(int64(len(found.data))),
+		}, nil
 	})
 }
 
@@ -103,7 +108,10 @@ func (b *Bucket) ListObjectsV2(ctx context.Context, in *s3.ListObjectsV2Input, _
 		keys, token := page(keys[after:], in.ContinuationToken, 1000)
 		out := &s3.ListObjectsV2Output{NextContinuationToken: token, IsTruncated: new(token != nil)}
 		for _, key := range keys {
-			out.Contents = append(out.Contents, types.Object{Key: &key, Size: new(int64(len(b.objects[key].data)))})
+			found := b.objects[key]
+			out.Contents = append(out.Contents, types.Object{
+				Key: &key, Size: new(int64(len(found.data))), ETag: &found.etag, LastModified: &found.modified,
+			})
 		}
 		return out, nil
 	})

@@ -23,6 +23,9 @@ type comparison struct {
 	desired []policy.Desired
 	// unresolved is the entries' specs whose peer group cannot be told.
 	unresolved []*policy.RuleSpec
+	// declaration and authors are set where Terraform's states speak of the group.
+	declaration *policy.Declaration
+	authors     drift.Authorship
 	// gonePeers is the groups and prefix lists that missing rules name, and that do not exist.
 	gonePeers  []ruleset.Peer
 	guardrails policy.Covers
@@ -60,6 +63,11 @@ func (s *survey) compare(group *Group) *comparison {
 	}
 	c.doubt(err)
 	c.doubt(group.Err)
+	if len(c.entries) == 1 && c.entries[0].Doubt != nil {
+		c.doubt(c.entries[0].Doubt)
+	} else if len(c.entries) == 1 && c.entries[0].Declaration() != nil {
+		c.addDeclared(c.entries[0])
+	}
 	c.doubtGonePeers()
 	if len(c.entries) == 1 && len(c.doubts) == 0 {
 		c.entry = c.entries[0]
@@ -125,7 +133,29 @@ func (s *survey) inspect(group *Group) drift.Resource {
 		doubt = errors.New(strings.ReplaceAll(errors.Join(c.doubts...).Error(), "\n", "; "))
 	}
 	c.resource.Conclude(doubt)
+	c.noteSources()
 	return c.resource
+}
+
+func (c *comparison) noteSources() {
+	if len(c.Policy.Loaded) == 0 {
+		return
+	}
+	isRoots := len(c.entries) > 0 && c.entries[0].Source == nil
+	c.resource.KeepsEdits = !isRoots && c.Policy.TerraformMayGovern(c.group.Subject)
+	c.resource.Ignored = c.Policy.IgnoredFor(c.group.Subject)
+	if len(c.entries) != 1 {
+		return
+	}
+	origin := c.entries[0].From()
+	c.resource.SourceIsBroken = origin.Doubt != nil && len(c.doubts) == 1
+	for i, finding := range c.resource.Findings {
+		var key string
+		if finding.Rule != nil {
+			key = finding.Rule.String()
+		}
+		c.resource.Findings[i] = finding.From(origin, key)
+	}
 }
 
 // sortRules puts each live rule among the standing ones or the offenders, and finds the missing rules.

@@ -27,11 +27,12 @@ func (c *comparison) doubtGonePeers() {
 	}
 }
 
-// mayNameGonePeer leaves out another account's group, which cannot be read from here.
+// mayNameGonePeer leaves out another account's group, which cannot be read from here, and a rule that an apply may
+// have removed: a state names a replaced peer until that apply ends.
 func (c *comparison) mayNameGonePeer(desired policy.Desired) bool {
 	isLocal := desired.PeerAccount == "" || desired.PeerAccount == c.group.Account
-	return desired.Peer.ID != "" && desired.Peer.ID != c.group.ID && isLocal &&
-		!slices.ContainsFunc(c.group.Rules, func(live ruleset.Permission) bool { return live.Rule == desired.Rule })
+	return desired.Peer.ID != "" && desired.Peer.ID != c.group.ID && isLocal && !c.isLive(desired.Rule) &&
+		!c.mayBeApply(desired)
 }
 
 // gonePeerError is comparable, so that a rule with several ports is told of once.

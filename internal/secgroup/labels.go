@@ -3,6 +3,8 @@ package secgroup
 import (
 	"maps"
 	"slices"
+	"strings"
+	"time"
 
 	"holdfast/internal/drift"
 	"holdfast/internal/policy"
@@ -34,7 +36,23 @@ func (c *comparison) compareTags() {
 		}
 		c.findAndMend(drift.Finding{Type: drift.WrongTag, Policy: c.entry.At.FileLine(), Tag: key, Desired: desired, Live: live},
 			before, &drift.Item{Tag: &drift.Tag{Key: key, Value: desired}})
+		if lost := c.lostBySourceTags(); len(lost) > 0 {
+			reason := "the entry's tags would take the group out of " + strings.Join(lost, " and ") + ", which a source may not do"
+			c.resource.Actions[len(c.resource.Actions)-1].Withhold(drift.HeldByPolicy, reason, time.Time{})
+		}
 	}
+}
+
+// lostBySourceTags names the guardrails and entries that the group would escape once it had a source's tags.
+func (c *comparison) lostBySourceTags() []string {
+	if c.entry.Source == nil {
+		return nil
+	}
+	tagged := c.group.Subject
+	tagged.Tags = map[string]string{}
+	maps.Copy(tagged.Tags, c.group.Tags)
+	maps.Copy(tagged.Tags, c.entry.Tags)
+	return c.Policy.LostCover(tagged, c.group.Tags, c.Now)
 }
 
 // findAndMend adds a finding that does not bear on traffic, with its action.

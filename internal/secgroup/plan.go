@@ -22,22 +22,32 @@ func (c *comparison) planRules() {
 	for _, missing := range c.missingRules {
 		right = append(right, missing.Rule)
 	}
-	var revokes drift.Plan
+	var revokes, held drift.Plan
 	staying := slices.Clone(c.standing)
 	for _, o := range c.offenders {
-		finding := c.offence(o, right)
-		c.resource.Findings = append(c.resource.Findings, finding)
+		finding, goes := c.offence(o, right), false
 		if o.unexpected || len(o.Revoking()) > 0 {
-			revokes = append(revokes, c.revoke(o, finding))
-		} else {
+			revoke := c.revoke(o, finding)
+			c.holdUnlessEdited(&revoke, &finding)
+			if goes = revoke.Outcome == drift.Planned; goes {
+				revokes = append(revokes, revoke)
+			} else {
+				held = append(held, revoke)
+			}
+		}
+		if c.resource.Findings = append(c.resource.Findings, finding); !goes {
 			staying = append(staying, o.live.Rule)
 		}
 	}
 	for _, missing := range c.missingRules {
-		c.restore(missing, c.covered(missing.Rule, live), c.carriers(missing.Rule, revokes, staying))
+		var carriers []*drift.Action
+		if !c.mayBeApply(missing) {
+			carriers = c.carriers(missing.Rule, revokes, staying)
+		}
+		c.restore(missing, c.covered(missing.Rule, live), carriers)
 	}
 	c.weighDoubts(revokes, staying)
-	c.resource.Actions = append(c.resource.Actions, revokes...)
+	c.resource.Actions = slices.Concat(c.resource.Actions, revokes, held)
 }
 
 // offence is the one finding for a live rule. Its effect is measured against the rules that should be there.
@@ -136,10 +146,19 @@ func (c *comparison) restore(missing policy.Desired, stillAllowed bool, carriers
 	add.Narrows = len(carriers) > 0 && stillAllowed
 	// An entry in doubt asks for nothing, but its rules are still not cut by a guardrail's revoke.
 	if c.entry != nil {
-		add.Mode, c.resource.Findings = c.entry.Mode, append(c.resource.Findings, finding)
+		add.Mode = c.entry.Mode
+	}
+	if declared := missing.Spec.Declared; declared != nil {
+		add.Mode, add.AnyDescription = min(add.Mode, declared.Mode), false
 	}
 	if !stillAllowed && c.wasCut(missing) {
 		add.Narrows, add.Guardrail, add.Mode = true, true, max(add.Mode, policy.Revoke)
+	}
+	if missing.Spec.Declared != nil {
+		c.holdUnlessEdited(&add, &finding)
+	}
+	if c.entry != nil {
+		c.resource.Findings = append(c.resource.Findings, finding)
 	}
 	if c.entry != nil || add.Narrows {
 		c.resource.Actions = append(c.resource.Actions, add)

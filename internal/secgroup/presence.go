@@ -38,7 +38,8 @@ func (s *survey) expectsHere(entry *policy.GroupEntry) bool {
 	here := func(named []string, place string, many bool) bool {
 		return len(named) == 0 && !many || slices.Contains(named, place) && (len(named) == 1 || !many)
 	}
-	return !entry.Absent && here(entry.Match.Accounts, s.Account, s.ManyAccounts) && here(entry.Match.Regions, s.Region, s.ManyRegions)
+	return !entry.Absent && entry.MayBeMissingFrom(s.Account, s.Region) &&
+		here(entry.Match.Accounts, s.Account, s.ManyAccounts) && here(entry.Match.Regions, s.Region, s.ManyRegions)
 }
 
 func (s *survey) missingByID(groups []Group) []drift.Resource {
@@ -88,7 +89,9 @@ func (s *survey) missingByName(asked func(vpc, name string) bool) []drift.Resour
 func (s *survey) missing(key string, entry *policy.GroupEntry) drift.Resource {
 	resource := drift.At(drift.Target{Account: s.Account, Region: s.Region, Kind: s.Kind, Key: key})
 	resource.Managed, resource.Entry, resource.Owner = true, entry, entry.Tags[s.Policy.Settings.OwnerTag]
-	resource.Findings = []drift.Finding{{Type: drift.MissingResource, Severity: policy.High, Effect: drift.Closes, Policy: entry.At.FileLine()}}
+	finding := drift.Finding{Type: drift.MissingResource, Severity: policy.High, Effect: drift.Closes, Policy: entry.At.FileLine()}
+	finding.MayBeApply = entry.Terraform != nil
+	resource.Findings = []drift.Finding{finding.From(entry.From(), "")}
 	resource.Conclude(nil)
 	return resource
 }
@@ -102,6 +105,9 @@ func (s *survey) planRecreate(resource *drift.Resource, entry *policy.GroupEntry
 		resource.Conclude(c.doubts[0])
 		return
 	}
+	if entry.Source != nil && !c.mayRecreate(entry) {
+		return
+	}
 	blueprint := &drift.Blueprint{Name: resource.Name, VPC: resource.VPC, Description: cmp.Or(entry.Description, resource.Name), Tags: entry.Tags}
 	for _, everywhere := range []ruleset.Peer{{Prefix: ruleset.AllIPv4}, {Prefix: ruleset.AllIPv6}} {
 		egress := ruleset.Rule{Direction: ruleset.Egress, Service: ruleset.Whole(ruleset.All), Peer: everywhere}
@@ -112,6 +118,12 @@ func (s *survey) planRecreate(resource *drift.Resource, entry *policy.GroupEntry
 	create := drift.NewAction(nil, &drift.Item{Resource: blueprint})
 	create.Mode, create.Findings = entry.Mode, []string{resource.Findings[0].Key()}
 	resource.Actions = drift.Plan{create}
+}
+
+// mayRecreate keeps a source from making a group outside its scope, or one that a guardrail would let off.
+func (c *comparison) mayRecreate(entry *policy.GroupEntry) bool {
+	isExempt := slices.ContainsFunc(c.guardrails, func(cover policy.Cover) bool { return cover.Exemption != nil })
+	return len(c.entries) == 1 && c.entries[0] == entry && !isExempt
 }
 
 // unwanted reports a group that must be absent, with what keeps it from being deleted.

@@ -33,7 +33,9 @@ func Blank[R stored.Record](scope drift.Target) Document[R] { return blank[R](Ke
 func blank[R stored.Record](key string, scope drift.Target) Document[R] {
 	document := Document[R]{data: idle}
 	// The first type that R admits is R itself or, for stored.Record, the one that the key calls for.
-	candidates := []stored.Record{recordAt(key), &stored.Resource{}, &stored.Region{}, &stored.Account{}, &stored.Global{}}
+	candidates := []stored.Record{
+		recordAt(key), &stored.Resource{}, &stored.Region{}, &stored.Account{}, &stored.Source{}, &stored.Global{},
+	}
 	for _, record := range candidates {
 		if typed, ok := record.(R); ok {
 			document.Record, *record.Shared() = typed, stored.Common{Version: recordFormat.version(), Scope: scope}
@@ -45,17 +47,13 @@ func blank[R stored.Record](key string, scope drift.Target) Document[R] {
 
 // Load reads a scope's record. The document is blank if there is none, and beside an error.
 func Load[R stored.Record](ctx context.Context, s *State, scope drift.Target) (Document[R], error) {
-	document, err := load[R](ctx, s, Key(scope))
+	document, err := LoadKey[R](ctx, s, Key(scope))
 	document.Record.Shared().Scope = scope
 	return document, err
 }
 
 // LoadKey is Load for a key that a listing gave.
-func (s *State) LoadKey(ctx context.Context, key string) (Document[stored.Record], error) {
-	return load[stored.Record](ctx, s, key)
-}
-
-func load[R stored.Record](ctx context.Context, s *State, key string) (Document[R], error) {
+func LoadKey[R stored.Record](ctx context.Context, s *State, key string) (Document[R], error) {
 	data, tag, err := s.Store.Get(ctx, key)
 	document := blank[R](key, drift.Target{})
 	if errors.Is(err, ErrNotFound) {

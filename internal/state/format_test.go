@@ -59,7 +59,7 @@ func TestVersion1LosesNoField(t *testing.T) {
 	for _, file := range restoreVersion1(t, s) {
 		var into any = &drift.Record{}
 		if strings.HasPrefix(file.Name, "records/") {
-			document, err := s.LoadKey(t.Context(), file.Name)
+			document, err := state.LoadKey[stored.Record](t.Context(), s, file.Name)
 			if into = document.Record; err != nil {
 				t.Fatal(err)
 			}

@@ -12,11 +12,14 @@ const (
 	globalKey      = recordsPrefix + "global.json"
 	accountsPrefix = recordsPrefix + "accounts/"
 	regionsPrefix  = recordsPrefix + "regions/"
+	sourcesPrefix  = recordsPrefix + "sources/"
 )
 
 // Key is where a scope's record is stored.
 func Key(scope drift.Target) string {
 	switch {
+	case scope.Source != "":
+		return sourcesPrefix + segment(scope.Source) + ".json"
 	case scope.Account == "":
 		return globalKey
 	case scope.Region == "":
@@ -34,6 +37,8 @@ func recordAt(key string) stored.Record {
 		return &stored.Global{}
 	case strings.HasPrefix(key, accountsPrefix):
 		return &stored.Account{}
+	case strings.HasPrefix(key, sourcesPrefix):
+		return &stored.Source{}
 	case strings.HasPrefix(key, regionsPrefix):
 		return &stored.Region{}
 	}

@@ -97,7 +97,7 @@ func readRecords(ctx context.Context, memory *state.State) ([]stored.Record, err
 	}
 	records := make([]stored.Record, len(keys))
 	return records, parallel.Each(parallelReads, len(keys), func(i int) error {
-		document, err := memory.LoadKey(ctx, keys[i])
+		document, err := state.LoadKey[stored.Record](ctx, memory, keys[i])
 		records[i] = document.Record
 		return err
 	})

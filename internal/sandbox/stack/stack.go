@@ -17,6 +17,7 @@ import (
 	"holdfast/internal/event"
 	"holdfast/internal/handler"
 	"holdfast/internal/instanceprofile"
+	"holdfast/internal/policy"
 	"holdfast/internal/policysource"
 	"holdfast/internal/sandbox"
 	"holdfast/internal/secgroup"
@@ -43,7 +44,7 @@ const (
 var (
 	Detector   = sandbox.Caller{Role: "holdfast-detect", Session: "holdfast-detect"}
 	Remediator = sandbox.Caller{Role: "holdfast-remediate", Session: "holdfast-remediate"}
-	Operator   = sandbox.Caller{Role: "on-call", Session: "operator"}
+	Operator   = sandbox.Caller{Role: "on-call", Session: "operator", UserAgent: event.OwnUserAgent}
 )
 
 // Stack is one account and region with Holdfast installed.
@@ -125,14 +126,31 @@ func (s *Stack) SetPolicy(text string) { s.Bucket.Set(PolicyKey, []byte(text)) }
 
 // Publish writes the policy object or, for empty text, deletes it, and sends S3's event.
 func (s *Stack) Publish(text string) {
-	detailType := "Object Created"
 	if s.SetPolicy(text); text == "" {
-		detailType = "Object Deleted"
 		s.Bucket.Set(PolicyKey, nil)
+	}
+	s.sendObjectEvent(PolicyKey, text == "")
+}
+
+// PublishSource writes a source's files as its object or, for none, deletes that, and sends S3's event.
+func (s *Stack) PublishSource(spec *policy.SourceSpec, files ...policy.File) {
+	key := s.Detect.Policy.SourceOf(spec).Key
+	var packed []byte
+	if len(files) > 0 {
+		packed, _ = policy.Source{Files: files}.Zip() // it fails only for a name that is not a policy file's
+	}
+	s.Bucket.Set(key, packed)
+	s.sendObjectEvent(key, packed == nil)
+}
+
+func (s *Stack) sendObjectEvent(key string, deleted bool) {
+	detailType := "Object Created"
+	if deleted {
+		detailType = "Object Deleted"
 	}
 	s.events++
 	s.Send(fmt.Appendf(nil, `{"id":"object-%d","source":"aws.s3","detail-type":%q,"detail":{"bucket":{"name":%q},"object":{"key":%q}}}`,
-		s.events, detailType, BucketName, PolicyKey))
+		s.events, detailType, BucketName, key))
 }
 
 // Schedule sends the event that starts an audit.

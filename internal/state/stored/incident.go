@@ -60,6 +60,8 @@ type Sighting struct {
 	Grace time.Time `json:"grace,omitzero"`
 	// Paged is the fingerprint that the finding had in the last page about it.
 	Paged string `json:"paged,omitempty"`
+	// FirstPaged is kept only for a resource that Terraform governs.
+	FirstPaged time.Time `json:"first_paged,omitzero"`
 }
 
 // Look is one reading of a resource. An event or an audit gets several, which are numbered from 1.

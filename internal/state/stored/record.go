@@ -9,7 +9,7 @@ import (
 	"holdfast/internal/drift"
 )
 
-// Record is a *Resource, a *Region, an *Account or a *Global.
+// Record is a *Resource, a *Region, an *Account, a *Source or a *Global.
 type Record interface {
 	// Shared gives the part that records of every scope have.
 	Shared() *Common
@@ -41,9 +41,13 @@ func (c *Common) cloneCommon() Common {
 }
 
 // Global is the record of the whole installation.
-type Global struct{ Common }
+type Global struct {
+	Common
+	// Sources names those of the policy, so that the record of one that is taken out can be emptied.
+	Sources []string `json:"sources,omitempty"`
+}
 
-func (g *Global) clone() Record { return &Global{g.cloneCommon()} }
+func (g *Global) clone() Record { return &Global{g.cloneCommon(), slices.Clone(g.Sources)} }
 
 // Notice is a journal record that has yet to reach the journal and, if it pages, on-call.
 type Notice struct {

@@ -25,9 +25,10 @@ type Resource struct {
 	Undone   *Undone       `json:"undone,omitempty"`
 	Repairs  []Repair      `json:"repairs,omitempty"`
 	Trips    []Trip        `json:"trips,omitempty"`
+	History  History       `json:"history,omitempty"`
 }
 
-// clone shares Lock, Repairing and Undone, which are only ever replaced.
+// clone shares Lock, Repairing, Undone and History, which are only ever replaced.
 func (r *Resource) clone() Record {
 	copied := *r
 	copied.Common = r.cloneCommon()
@@ -60,6 +61,8 @@ type Undone struct {
 	// Versions begins with those that the undo and the repair ran under.
 	Versions []string       `json:"policy_versions"`
 	Meanings []policy.Basis `json:"bases,omitempty"`
+	// Findings holds the keys of those that the repair had mended. For Terraform, the meanings cover only them.
+	Findings []string `json:"findings,omitempty"`
 	// Until is zero unless the undo was only for a time.
 	Until time.Time `json:"until,omitzero"`
 }

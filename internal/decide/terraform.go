@@ -1,0 +1,97 @@
+package decide
+
+import (
+	"errors"
+	"maps"
+	"slices"
+
+	"holdfast/internal/drift"
+	"holdfast/internal/state/stored"
+)
+
+// waitForState keeps a finding that an apply may explain from paging during its source's grace, in which the state
+// catches up. A group that someone else has deleted pages at once.
+func waitForState(incident *stored.Incident, in Input, out *Outcome) {
+	deletedByOther := in.Cause.Deleted && in.Cause.Direct() && in.eventActor() != nil && !in.isTerraform()
+	for _, finding := range in.Resource.Findings {
+		if !finding.MayBeApply || finding.Type == drift.Violation || deletedByOther || in.Resource.Entry == nil {
+			continue
+		}
+		sighting := incident.Seen[finding.Key()]
+		if end := sighting.First.At.Add(in.Resource.Entry.From().Source.Spec.Grace); end.After(in.Now) && sighting.Paged == "" {
+			out.recheckBy(end)
+			out.page.quiet = append(out.page.quiet, finding.Key())
+		}
+	}
+}
+
+// guardAuthor is for an event of Terraform's that arrived after the plan was made.
+func guardAuthor(v view, a drift.Action) *hold {
+	if a.Guardrail || v.Attended || declarationOf(v.Resource) == nil {
+		return nil
+	}
+	for _, item := range (drift.Plan{a}).Items() {
+		if h := v.state.History[item.Key()]; h.Terraform != nil && h.Latest == nil && h.Terraform.Adds == (item == a.Before) {
+			return &hold{by: drift.HeldByTerraform, reason: "Terraform has changed it since the plan was made"}
+		}
+	}
+	return nil
+}
+
+// ErrNothingToAccept means that no finding of the resource is an absorbed change.
+var ErrNothingToAccept = errors.New("it has no absorbed change to accept")
+
+// Accept takes the absorbed changes that the live resource agrees with as declared, and gives the journal record of
+// that. The caller should look at the resource afterwards, which closes its incident.
+func Accept(before *stored.Resource, in Input, reason string) (*stored.Resource, *drift.Record) {
+	state, declared, live := stored.Clone(before), declarationOf(in.Resource), in.Resource.Live
+	history := nextHistory(state, in, declared, live)
+	var acceptedKeys []string
+	for _, key := range slices.Sorted(maps.Keys(history)) {
+		if h := history[key]; isAbsorbed(h, declared) && live.Holds(&h.Item) == declared.Requires(key) {
+			history[key], acceptedKeys = accepted(h, declared), append(acceptedKeys, key)
+		}
+	}
+	if len(acceptedKeys) == 0 {
+		return before, nil
+	}
+	resource := in.Resource
+	resource.Actions = nil
+	resource.Findings = slices.DeleteFunc(slices.Clone(resource.Findings), func(f drift.Finding) bool {
+		return !slices.ContainsFunc(differencesOf(f), func(e itemEvent) bool { return slices.Contains(acceptedKeys, e.item.Key()) })
+	})
+	// These findings are over, and their page must not fix the old declaration again.
+	if state.History = history; state.Incident != nil {
+		for _, finding := range resource.Findings {
+			sighting := state.Incident.Seen[finding.Key()]
+			sighting.Finding, sighting.Paged = finding, ""
+			state.Incident.Seen[finding.Key()] = sighting
+		}
+	}
+	record := in.newRecord(&state.Common, drift.Accepted, resource)
+	record.Actor, record.Detail = in.Cause.Actor, reason
+	page(&state.Common, record)
+	prepareOutbox(&state.Common, in)
+	return state, &record
+}
+
+// rememberEditsDuringRepair keeps the event, which the repair must see before its next write.
+func rememberEditsDuringRepair(state *stored.Resource, in Input) {
+	if in.Resource.KeepsEdits && HasEdits(in.Cause) {
+		state.History = nextHistory(state, in, declarationOf(in.Resource), in.Resource.Live)
+	}
+}
+
+// spendRepairedEdits spends the events whose edits a repair has undone, even if no read shows that yet. An event
+// that came after the repair began is another edit.
+func spendRepairedEdits(state *stored.Resource, record drift.Record) {
+	state.History = maps.Clone(state.History)
+	for _, action := range record.Resource.Actions {
+		for _, item := range (drift.Plan{action}).Items() {
+			if h := state.History[item.Key()]; action.Made() && h.Latest != nil && !h.Latest.Shown.After(record.Time) {
+				h.Latest = spent(h.Latest)
+				state.History[item.Key()] = h
+			}
+		}
+	}
+}

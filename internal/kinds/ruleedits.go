@@ -1,0 +1,113 @@
+package kinds
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"holdfast/internal/drift"
+	"holdfast/internal/ruleset"
+)
+
+// trailRule is a rule as CloudTrail writes it. The flat form, a permission, a row of a reply and a change in place
+// each use some of the fields.
+type trailRule struct {
+	IPProtocol       string
+	FromPort, ToPort *int32
+
+	CidrIP, CidrIPv4, CidrIPv6, PrefixListID, ReferencedGroupID string
+	ReferencedGroupInfo                                         struct{ GroupID string }
+	IPRanges, IPv6Ranges, PrefixListIDs                         items[struct{ CidrIP, CidrIPv6, PrefixListID string }]
+	Groups                                                      items[struct{ GroupID string }]
+
+	SecurityGroupRuleID string
+}
+
+// rules leaves out what it cannot read. Such a rule then has no event, and so pages instead of being repaired.
+func (t trailRule) rules(direction ruleset.Direction) (rules []*drift.Item) {
+	protocol, err := ruleset.ParseProtocol(t.IPProtocol)
+	service, unsaid := ruleset.Whole(protocol), new(int32(-1))
+	if from, to := *cmp.Or(t.FromPort, unsaid), *cmp.Or(t.ToPort, unsaid); err == nil && (from != -1 || to != -1) {
+		service, err = ruleset.NewService(protocol, from, to)
+	}
+	if err != nil {
+		return nil
+	}
+	peers := []string{t.CidrIP, t.CidrIPv4, t.CidrIPv6, t.PrefixListID, t.ReferencedGroupID, t.ReferencedGroupInfo.GroupID}
+	for _, one := range slices.Concat(t.IPRanges.Items, t.IPv6Ranges.Items, t.PrefixListIDs.Items) {
+		peers = append(peers, cmp.Or(one.CidrIP, one.CidrIPv6, one.PrefixListID))
+	}
+	for _, one := range t.Groups.Items {
+		peers = append(peers, one.GroupID)
+	}
+	for _, text := range slices.DeleteFunc(peers, func(text string) bool { return text == "" }) {
+		if peer, _, err := ruleset.ParsePeer(text); err == nil {
+			rule := ruleset.Rule{Direction: direction, Service: service, Peer: peer}
+			rules = append(rules, &drift.Item{Rule: &ruleset.Permission{Rule: rule}})
+		}
+	}
+	return rules
+}
+
+// oneOrMore is a list that CloudTrail writes without its brackets when it has one item.
+type oneOrMore[T any] []T
+
+// UnmarshalJSON reads either form.
+func (list *oneOrMore[T]) UnmarshalJSON(data []byte) error {
+	if !bytes.HasPrefix(data, []byte("[")) {
+		data = slices.Concat([]byte("["), data, []byte("]"))
+	}
+	return json.Unmarshal(data, (*[]T)(list))
+}
+
+type ruleRequest struct {
+	trailRule
+	IPPermissions, SecurityGroupRuleIDs items[trailRule]
+	ModifySecurityGroupRulesRequest     struct {
+		SecurityGroupRule oneOrMore[struct {
+			SecurityGroupRuleID string
+			SecurityGroupRule   trailRule
+		}]
+	}
+}
+
+// ruleEdits gives the rules that a call added, removed or changed in place.
+func ruleEdits(call Call) (edits []drift.Edit) {
+	var request ruleRequest
+	var reply struct{ SecurityGroupRuleSet, RevokedSecurityGroupRuleSet items[trailRule] }
+	_, _ = json.Unmarshal(call.Request, &request), json.Unmarshal(call.Reply, &reply)
+
+	does, direction := drift.Adds, ruleset.Ingress
+	if strings.HasSuffix(call.Name, "Egress") {
+		direction = ruleset.Egress
+	}
+	// The reply has the rules' IDs, and only the rules that the call did change. Older replies have no rules.
+	named := slices.Concat(reply.SecurityGroupRuleSet.Items, reply.RevokedSecurityGroupRuleSet.Items)
+	if len(named) == 0 {
+		named = slices.Concat([]trailRule{request.trailRule}, request.IPPermissions.Items, request.SecurityGroupRuleIDs.Items)
+	}
+	switch {
+	case strings.HasPrefix(call.Name, "Revoke"):
+		does = drift.Removes
+	case call.Name == "ModifySecurityGroupRules":
+		does, named = drift.Modifies, nil
+		for _, update := range request.ModifySecurityGroupRulesRequest.SecurityGroupRule {
+			update.SecurityGroupRule.SecurityGroupRuleID = update.SecurityGroupRuleID
+			named = append(named, update.SecurityGroupRule)
+		}
+	case !strings.HasPrefix(call.Name, "Authorize"):
+		return nil
+	}
+	for _, one := range named {
+		rules := one.rules(direction)
+		if len(rules) == 0 && one.SecurityGroupRuleID != "" && does == drift.Removes {
+			rules = []*drift.Item{nil}
+		}
+		for _, rule := range rules {
+			edits = append(edits, drift.Edit{Does: does, Item: rule, RuleID: one.SecurityGroupRuleID})
+		}
+	}
+	return edits
+}
