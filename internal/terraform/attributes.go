@@ -47,6 +47,7 @@ type attributes struct {
 	Egress     []block           `json:"egress"`
 
 	GroupID   string `json:"security_group_id"`
+	RuleID    string `json:"security_group_rule_id"`
 	Direction string `json:"type"`
 	block
 

@@ -75,13 +75,13 @@ func (h holding) permissions(account string) []ruleset.Permission {
 	return permissions
 }
 
-func mergeProfiles(all []importer.Profile) ([]importer.Profile, error) {
+func mergeProfiles(all []heldProfile) ([]importer.Profile, error) {
 	var profiles []importer.Profile
 	first := map[[2]string]importer.Profile{}
 	for _, profile := range all {
 		key := [2]string{profile.Account, strings.ToLower(profile.Name)}
 		if other, seen := first[key]; !seen {
-			first[key], profiles = profile, append(profiles, profile)
+			first[key], profiles = profile.Profile, append(profiles, profile.Profile)
 		} else if !strings.EqualFold(other.Role, profile.Role) || other.Path != profile.Path {
 			return nil, fmt.Errorf("instance profile %s is in the states twice, with different roles or paths: refresh them", profile.Name)
 		}

@@ -18,13 +18,26 @@ import (
 // State is the groups, rules and instance profiles that one state manages.
 type State struct {
 	groups, standalone []holding
-	profiles           []importer.Profile
+	profiles           []heldProfile
+}
+
+// MaxStateSize is the limit on a state's size, in bytes.
+const MaxStateSize = 128 << 20
+
+// ErrTooLarge means that a state is past MaxStateSize.
+var ErrTooLarge = fmt.Errorf("it is larger than the limit of %d MB", MaxStateSize>>20)
+
+type heldProfile struct {
+	importer.Profile
+	address string
 }
 
 // holding is one resource's rules, with what it says of their group.
 type holding struct {
 	group policy.Subject
 	rules []rule
+	// address is the resource's. ruleID is EC2's ID for a rule resource's one rule, where the state has it.
+	address, ruleID string
 }
 
 type savedResource struct {
@@ -110,25 +123,30 @@ func (s *State) add(resource shownResource) error {
 		return err
 	}
 	account, region := a.place()
+	address := printable(resource.Address)
 	switch {
 	case resource.Type == typeProfile:
 		profile := instanceprofile.Profile{Name: a.Name, Path: a.Path}
 		if json.Unmarshal(a.Role, &profile.Role) != nil {
 			return errors.New(`it lacks "role", so its role is not known`)
 		}
-		s.profiles = append(s.profiles, importer.Profile{Profile: profile, Account: account})
+		s.profiles = append(s.profiles, heldProfile{importer.Profile{Profile: profile, Account: account}, address})
 		return policy.CheckProfileName(a.Name)
 	case !ruleset.IsID("sg", cmp.Or(a.GroupID, a.ID)):
 		return errors.New("it lacks the ID of its security group")
 	case isRule(resource.Type):
 		rules, err := a.standaloneRules(resource.Type, unknown{})
-		s.standalone = append(s.standalone, holding{policy.Subject{ID: a.GroupID, Account: account, Region: region}, rules})
+		held := holding{group: policy.Subject{ID: a.GroupID, Account: account, Region: region}, rules: rules, address: address}
+		if id := cmp.Or(a.RuleID, a.ID); len(rules) == 1 && ruleset.IsID("sgr", id) {
+			held.ruleID = id
+		}
+		s.standalone = append(s.standalone, held)
 		return err
 	case a.Ingress == nil || a.Egress == nil:
 		return errors.New(`it lacks "ingress" or "egress", so its rules are not known`)
 	}
 	rules, err := a.inlineRules(unknown{})
-	s.groups = append(s.groups, holding{a.subject(), rules})
+	s.groups = append(s.groups, holding{group: a.subject(), rules: rules, address: address})
 	return err
 }
 
