@@ -106,7 +106,7 @@ func (a *app) root() *cobra.Command {
 		offer(root, name)
 	}
 	addGroup(root, "Policy:", a.importCommand(), a.validateCommand(), a.publishCommand())
-	addGroup(root, "Drift:", a.checkCommand(), a.fixCommand(), a.explainCommand(), a.replayCommand(), a.demoCommand())
+	addGroup(root, "Drift:", a.checkCommand(), a.fixCommand(), a.explainCommand(), a.codifyCommand(), a.replayCommand(), a.demoCommand())
 	addGroup(root, "On call:", a.pauseCommand(), a.resumeCommand(), a.allowCommand(), a.historyCommand(), a.undoCommand(), a.statusCommand(), a.doctorCommand())
 	root.AddCommand(a.versionCommand())
 	return root

@@ -41,15 +41,27 @@ func (im *importer) groupText(e *entry) string {
 
 // profileText always names the account, since other accounts have profiles of the same name.
 func (im *importer) profileText(profile Profile) string {
-	return "  - {name: " + scalar(profile.Name) + optional("account", profile.Account, true) +
-		", role: " + scalar(cmp.Or(profile.Role, policy.NoRole)) + optional("path", profile.Path, true) + ", mode: " + im.Mode.String() + "}\n"
+	return "  - {name: " + Scalar(profile.Name) + optional("account", profile.Account, true) +
+		", role: " + Scalar(cmp.Or(profile.Role, policy.NoRole)) + optional("path", profile.Path, true) + ", mode: " + im.Mode.String() + "}\n"
 }
 
 func optional(key, value string, wanted bool) string {
 	if !wanted || value == "" {
 		return ""
 	}
-	return ", " + key + ": " + scalar(value)
+	return ", " + key + ": " + Scalar(value)
+}
+
+// RulesText gives an entry's `ingress` and `egress` keys for some rules of the group with the ID self.
+// It leaves out a description that a policy may not hold.
+func RulesText(self string, rules []ruleset.Permission) string {
+	rules = slices.Clone(rules)
+	for i := range rules {
+		if ruleset.CheckText(rules[i].Description) != nil {
+			rules[i].Description = ""
+		}
+	}
+	return rulesText("", self, rules, false)
 }
 
 func rulesText(indent, self string, rules []ruleset.Permission, evenIfEmpty bool) string {
@@ -150,8 +162,8 @@ var (
 	keywords  = []string{"null", "true", "false", "yes", "no", "on", "off", "y", "n"}
 )
 
-// scalar quotes whatever any YAML reader could take for something other than this text.
-func scalar(text string) string {
+// Scalar quotes whatever any YAML reader could take for something other than this text.
+func Scalar(text string) string {
 	if plainText.MatchString(text) && !slices.Contains(keywords, strings.ToLower(text)) {
 		return text
 	}

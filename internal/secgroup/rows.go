@@ -13,7 +13,7 @@ import (
 )
 
 // readRules gives a group's rules with their IDs and tags.
-func readRules(ctx context.Context, api WriteAPI, groupID string) ([]ruleset.Permission, error) {
+func readRules(ctx context.Context, api ec2.DescribeSecurityGroupRulesAPIClient, groupID string) ([]ruleset.Permission, error) {
 	var rows []ruleset.Permission
 	pages := ec2.NewDescribeSecurityGroupRulesPaginator(api, &ec2.DescribeSecurityGroupRulesInput{
 		Filters: filterOn("group-id", groupID), MaxResults: aws.Int32(pageSize),

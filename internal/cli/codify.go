@@ -1,0 +1,177 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"holdfast/internal/codify"
+	"holdfast/internal/drift"
+	"holdfast/internal/engine"
+	"holdfast/internal/policy"
+	"holdfast/internal/ruleset"
+)
+
+func (a *app) codifyCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "codify ID | RECORD",
+		Short: "Print the YAML or HCL that makes a resource's drift official; never writes",
+		Long: "Print what makes a resource's drift official: YAML for an entry, and HCL with import blocks for Terraform.\n" +
+			"All advice is in comments, so the HCL can be saved as a .tf file. A rule that a revoking guardrail denies is\n" +
+			"left out. It never writes.\n\n" +
+			"Once Holdfast has undone an edit, give that repair's record, which its alert and `holdfast history` show.\n\n" +
+			resourceIDHelp,
+		Example: "  holdfast codify sg-0a1b2c3d4e5f60718 > kept.tf\n  holdfast codify 20260115T100003.000Z-cf954b1e",
+		Args:    cobra.ExactArgs(1),
+		RunE:    func(cmd *cobra.Command, ids []string) error { return a.codify(cmd.Context(), ids[0]) },
+	}
+	return cmd
+}
+
+func (a *app) codify(ctx context.Context, id string) error {
+	if a.flags.output != outputText {
+		return errors.New("codify writes YAML or HCL, so it takes no --output")
+	}
+	current, s, err := a.openPolicyAndSite(ctx, readsState)
+	if err != nil {
+		return err
+	}
+	find := a.liveDrift
+	if isRecordID(id) {
+		find = a.undoneDrift
+	}
+	found, err := find(ctx, s, current, id)
+	if err != nil {
+		return err
+	}
+	if len(found.Findings) == 0 {
+		a.sayNothingToCodify(found)
+		return nil
+	}
+	_, err = io.WriteString(a.Stdout, found.Text())
+	return err
+}
+
+func (a *app) sayNothingToCodify(found codify.Drift) {
+	switch {
+	case found.Undone:
+		a.hint("What that repair undid on %s is already declared.", found.Label())
+	case found.Entry == nil:
+		a.hint("No entry governs %s, so it has no drift. `holdfast import` writes one.", found.Label())
+	default:
+		a.hint("%s has no drift. If Holdfast has undone an edit, give that repair's record, which `holdfast history` shows.", found.Label())
+	}
+}
+
+func isRecordID(id string) bool {
+	stamp, _, _ := strings.Cut(id, "-")
+	_, err := time.Parse(drift.RecordIDTime, stamp)
+	return err == nil
+}
+
+func (a *app) liveDrift(ctx context.Context, s site, current *policy.Policy, id string) (found codify.Drift, err error) {
+	if wanted, err := parseID(id); err == nil && wanted.kind.IDs.IsShared(wanted.key) {
+		return found, fmt.Errorf("%s is %s, not %s", id, wanted.kind.IDs.Shared.WithArticle, wanted.kind.WithArticle)
+	}
+	resources, err := a.survey(ctx, s, engine.Request{Policy: current, Cause: byCommand}, []string{id})
+	if found.Resource, err = onlyResource(id, resources, err); err != nil {
+		return found, err
+	}
+	if found.Kind != drift.SecurityGroup || len(found.Findings) == 0 || !found.Live.Exists {
+		return found, nil
+	}
+	if found.Entry != nil && found.Entry.From().Terraform != nil {
+		if found.Live.Rules, err = s.groups(found.Account, found.Region).WithIDs(ctx, found.ID, found.Live.Rules); err != nil {
+			return found, err
+		}
+	}
+	_, err = a.judgeFindings(ctx, s, current, &found)
+	return found, err
+}
+
+// onlyResource refuses a resource that is in doubt, since some of its drift may not be known.
+func onlyResource(id string, resources []drift.Resource, trouble error) (drift.Resource, error) {
+	if trouble != nil || len(resources) == 0 {
+		return drift.Resource{}, cmp.Or(trouble, fmt.Errorf("%s was not found", id))
+	}
+	var places []drift.Target
+	for _, resource := range resources {
+		if resource.Status == drift.Unknown {
+			return drift.Resource{}, fmt.Errorf("%s: %s", id, resource.Error)
+		}
+		places = append(places, resource.Target())
+	}
+	_, err := oneOf(id, places)
+	return resources[0], err
+}
+
+// undoneDrift gives the findings that a repair mended, less those that have been made official since.
+func (a *app) undoneDrift(ctx context.Context, s site, current *policy.Policy, id string) (found codify.Drift, err error) {
+	repair, err := a.findRepair(ctx, s, id)
+	if err != nil {
+		return found, err
+	}
+	target := repair.Resource.Target()
+	result := s.Check(ctx, engine.Request{Target: target, Policy: current, Cause: byCommand})
+	now, err := onlyResource(target.Key, result.Resources, result.Err)
+	if err != nil {
+		return found, err
+	}
+	found = codify.Drift{Resource: *repair.Resource, Undone: true}
+	found.Entry, found.Live = now.Entry, *cmp.Or(repair.Before, &drift.Contents{})
+	found.Findings = slices.DeleteFunc(found.Findings, func(f drift.Finding) bool {
+		return !slices.ContainsFunc(found.Actions, func(action drift.Action) bool {
+			return action.MayBeMade() && slices.Contains(action.Findings, f.Key())
+		})
+	})
+	if len(found.Findings) == 0 {
+		return found, fmt.Errorf("repair %s changed nothing; for drift that is still there, run `holdfast codify %s`", repair.ID, target.Key)
+	}
+	if found.Kind == drift.SecurityGroup && now.Live.Exists {
+		wanted, err := a.judgeFindings(ctx, s, current, &found)
+		found.Findings = slices.DeleteFunc(found.Findings, func(f drift.Finding) bool {
+			return f.Rule != nil && f.Type != drift.WrongDescription && wanted[f.Rule.Rule] != (f.Type == drift.MissingRule)
+		})
+		return found, err
+	}
+	return found, nil
+}
+
+func (a *app) findRepair(ctx context.Context, s site, id string) (drift.Record, error) {
+	if s.State == nil {
+		return drift.Record{}, errors.New("a record is read from the journal: give --state, or set HOLDFAST_STATE")
+	}
+	repairs, err := a.repairsToUndo(ctx, s, []string{id}, "")
+	if err != nil {
+		return drift.Record{}, err
+	}
+	if repairs[0].Type != drift.Repair || repairs[0].Resource == nil {
+		return drift.Record{}, fmt.Errorf("record %s is of type %s: give a repair's record, or a resource's ID", id, repairs[0].Type)
+	}
+	return repairs[0], nil
+}
+
+// judgeFindings notes which of the findings' rules the guardrails deny now, and says which the policy wants.
+func (a *app) judgeFindings(ctx context.Context, s site, current *policy.Policy, found *codify.Drift) (map[ruleset.Rule]bool, error) {
+	var items []*drift.Item
+	for _, f := range found.Findings {
+		if f.Rule != nil {
+			items = append(items, &drift.Item{Rule: f.Rule})
+		}
+	}
+	inquiry := drift.Inquiry{Target: found.Target(), Policy: current, Now: a.Clock.Now()}
+	judgements, err := s.groups(found.Account, found.Region).Judge(ctx, inquiry, items)
+	wanted := map[ruleset.Rule]bool{}
+	found.DeniedBy = map[ruleset.Rule][]string{}
+	for item, judgement := range judgements {
+		wanted[item.Rule.Rule], found.DeniedBy[item.Rule.Rule] = judgement.Wanted, judgement.DeniedBy
+	}
+	return wanted, err
+}
