@@ -19,12 +19,12 @@ import (
 // tofu is OpenTofu at work on moto, in a folder under the site's own.
 type tofu struct {
 	*site
-	folder string
+	folder, endpoint string
 }
 
 func (s *site) initTofu(folder string) tofu {
 	s.t.Helper()
-	tf := tofu{s, folder}
+	tf := tofu{s, folder, s.moto}
 	tf.do(0, "init")
 	return tf
 }
@@ -32,7 +32,7 @@ func (s *site) initTofu(folder string) tofu {
 func (tf tofu) do(status int, args ...string) []byte {
 	tf.t.Helper()
 	// The provider sends bucket tags to ACCOUNT.127.0.0.1, which only a proxy can lead to moto.
-	env := rig.Env(tf.moto, "HTTP_PROXY="+tf.moto, "TF_CLI_CONFIG_FILE="+try(rig.Tool("tofu.rc")).must(tf.t), "TF_INPUT=0", "TF_CLI_ARGS=-no-color")
+	env := rig.Env(tf.endpoint, "HTTP_PROXY="+tf.moto, "TF_CLI_CONFIG_FILE="+try(rig.Tool("tofu.rc")).must(tf.t), "TF_INPUT=0", "TF_CLI_ARGS=-no-color")
 	return tf.run(status, env, try(rig.Tool("bin/tofu")).must(tf.t), append([]string{"-chdir=" + tf.folder}, args...)...)
 }
 

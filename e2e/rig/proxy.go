@@ -3,6 +3,7 @@ package rig
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -27,6 +28,8 @@ type Call struct {
 	Header http.Header
 	// Form holds the parameters of EC2, IAM, SNS and STS.
 	Form url.Values
+	// Reply is the body of EC2's answer to a change that it made.
+	Reply []byte
 	// Answered is when the emulator's answer came, which is before the caller has it.
 	Began, Answered time.Time
 }
@@ -91,7 +94,7 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	if index, delay, allowed := p.record(call); allowed {
 		time.Sleep(delay)
 		next := *p.next
-		next.ModifyResponse = func(*http.Response) error { p.noteAnswer(index); return nil }
+		next.ModifyResponse = func(answer *http.Response) error { return p.noteAnswer(index, call, answer) }
 		next.ServeHTTP(w, r)
 		return
 	}
@@ -106,10 +109,17 @@ func (p *Proxy) record(call Call) (index int, delay time.Duration, allowed bool)
 	return len(p.calls) - 1, p.delay, p.deny == nil || !p.deny(call)
 }
 
-func (p *Proxy) noteAnswer(index int) {
+func (p *Proxy) noteAnswer(index int, call Call, answer *http.Response) (err error) {
+	call.Answered = time.Now()
+	if call.Service == "ec2" && call.Changes() && answer.StatusCode == http.StatusOK {
+		call.Reply, err = io.ReadAll(answer.Body)
+		err = errors.Join(err, answer.Body.Close())
+		answer.Body = io.NopCloser(bytes.NewReader(call.Reply))
+	}
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	p.calls[index].Answered = time.Now()
+	p.calls[index] = call
+	return err
 }
 
 var credentialScope = regexp.MustCompile(`Credential=([^/]+)/\d+/([^/]+)/([^/]+)/`)

@@ -50,8 +50,8 @@ func Config(endpoint string) aws.Config {
 	return aws.Config{Region: Region, BaseEndpoint: &endpoint, Credentials: credentials.NewStaticCredentialsProvider("test", "test", "")}
 }
 
-// Binaries is the paths of the three programs.
-type Binaries struct{ Holdfast, Detect, Remediate string }
+// Binaries is the paths of the programs.
+type Binaries struct{ Holdfast, Detect, Remediate, Follow string }
 
 // Build compiles the programs into a folder, for this machine. It must run inside the module.
 func Build(ctx context.Context, dir string) (Binaries, error) {
@@ -60,10 +60,11 @@ func Build(ctx context.Context, dir string) (Binaries, error) {
 		return Binaries{}, err
 	}
 	build := exec.CommandContext(ctx, "go", "build", "-trimpath", "-o", dir+string(filepath.Separator),
-		"holdfast/cmd/holdfast", "holdfast/functions/detect", "holdfast/functions/remediate")
+		"holdfast/cmd/holdfast", "holdfast/functions/...")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := build.CombinedOutput(); err != nil {
 		return Binaries{}, fmt.Errorf("building the programs: %w\n%s", err, strings.TrimSpace(string(out)))
 	}
-	return Binaries{filepath.Join(dir, "holdfast"), filepath.Join(dir, "detect"), filepath.Join(dir, "remediate")}, nil
+	in := func(name string) string { return filepath.Join(dir, name) }
+	return Binaries{in("holdfast"), in("detect"), in("remediate"), in("follow")}, nil
 }
