@@ -46,6 +46,39 @@ func isInBacklog(incident *stored.Incident) bool {
 	})
 }
 
+func awaitsAudit(incident *stored.Incident) bool {
+	return incident != nil && incident.HandedOver != nil && incident.HandedOver.AuditReturns
+}
+
+// TakeTurns moves the candidates that have had a repair lately, or a refused one, behind those that have not.
+// Otherwise ten groups that AWS will not let Holdfast change would get every refill of the allowance.
+func TakeTurns(worstFirst []Candidate) []Candidate {
+	var waiting, served []Candidate
+	for _, candidate := range worstFirst {
+		incident := candidate.State.Incident
+		if len(candidate.State.Repairs) > 0 || incident != nil && slices.Contains(incident.Problems, problemFailed) {
+			served = append(served, candidate)
+		} else {
+			waiting = append(waiting, candidate)
+		}
+	}
+	return append(waiting, served...)
+}
+
+// noteNextLook lets one of a region's audits come back, where several would for the same refill or the same grace.
+// It gives the time at which this one must, which is zero if another will be there by then.
+func noteNextLook(state *stored.Region, in Input, recheck time.Time) time.Time {
+	if recheck.Sub(in.Now) < settleTime || !in.canLookLater() {
+		return recheck // a second look counts only for the audit that asked for it
+	}
+	next := state.NextLook
+	if next.EventID != in.Cause.EventID && next.At.After(in.Now) && !next.At.After(recheck) && next.Number < drift.MaxLooks {
+		return time.Time{}
+	}
+	state.NextLook = stored.Look{At: recheck, EventID: in.Cause.EventID, Number: in.Cause.Look + 1}
+	return recheck
+}
+
 // RequestAudit lets one run out of many queue the audit that takes over their violations. It gives the time for
 // which the caller must queue it, or zero if one was asked for that reads the region after seen.
 func RequestAudit(before *stored.Region, in Input, seen time.Time) (*stored.Region, time.Time) {

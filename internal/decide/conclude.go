@@ -81,8 +81,7 @@ func concludeWrites(state *stored.Resource, in Input, record drift.Record) Outco
 
 // canJoinDigest reports whether a repair did just what on-call was told would be done.
 func canJoinDigest(incident *stored.Incident, in Input, record drift.Record) bool {
-	auditReturns := incident != nil && incident.HandedOver != nil && incident.HandedOver.AuditReturns
-	return auditReturns && in.Cause.Trigger != drift.ByCommand && record.Outcome == drift.Verified &&
+	return awaitsAudit(incident) && in.Cause.Trigger != drift.ByCommand && record.Outcome == drift.Verified &&
 		len(problemsOf(record)) == 0 && in.Resource.Status != drift.Unknown &&
 		!isNews(incident, record.Resource.Findings, nil)
 }

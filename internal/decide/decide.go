@@ -81,8 +81,8 @@ type Outcome struct {
 	FoundByAudit bool
 	// EventInOutbox means that the input's Event will be journalled with the repair, and the caller need not.
 	EventInOutbox bool
-	// BeingRepaired means that another run has the resource, and that nothing was decided about it.
-	BeingRepaired bool
+	// OutOfDate means that another run is repairing the resource or has read it since, so nothing was decided.
+	OutOfDate bool
 
 	page pageReasons
 }

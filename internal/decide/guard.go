@@ -45,9 +45,9 @@ type hold struct {
 	quiet bool
 	// problem pages once in the incident, even if the finding has paged already.
 	problem stored.Problem
-	// trip is remembered, so that the hold outlasts what caused it.
+	// trip is saved in the record, so that the breaker stays tripped after the repairs that it counted are forgotten.
 	trip *stored.Trip
-	// wantsAudit asks for an audit to take the finding over, and joinsBacklog says that one has.
+	// wantsAudit and joinsBacklog are for a violation that waits for the allowance: see backlog.go.
 	wantsAudit, joinsBacklog bool
 }
 
@@ -136,10 +136,10 @@ func guardSecondLook(v view, a drift.Action) *hold {
 	sighting, cause := v.sighting(a), "no event caused it"
 	if a.PeerNotListed && v.LooksTwice && v.Cause.Direct() && !v.hasWaitedSince(sighting.First) {
 		cause = "what it refers to may be too new to be read"
-	} else if a.Guardrail || sighting.Confirmed {
+	} else if a.Guardrail || sighting.NeedsNoSecondLook {
 		return nil
 	}
-	// Each look asks for the recheck, since the one that first saw the finding may have been the last of its chain.
+	// Every look asks for the recheck. The look that first saw the finding may have been the last that its event gets.
 	until := v.Now.Add(v.SecondLook)
 	return &hold{
 		by: drift.HeldBySecondLook, reason: cause + ", so it waits for a second look",

@@ -92,7 +92,9 @@ func updateSightings(incident *stored.Incident, in Input, leases []drift.Lease) 
 		changed = changed || sighting.Finding.Fingerprint() != finding.Fingerprint()
 		sighting.Finding = withoutRuleID(finding)
 		sighting.NewViolation = isNewViolation(sighting, !known, in, leases)
-		sighting.Confirmed = sighting.Confirmed || in.needsNoSecondLook() || in.hasWaitedSince(sighting.First)
+		if in.needsNoSecondLook() || in.hasWaitedSince(sighting.First) {
+			sighting.NeedsNoSecondLook = true
+		}
 		seen[finding.Key()] = sighting
 	}
 	for key, sighting := range incident.Seen {

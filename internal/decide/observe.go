@@ -13,10 +13,12 @@ import (
 func Observe(before *stored.Resource, in Input) (*stored.Resource, Outcome) {
 	state := stored.Clone(before)
 	var out Outcome
-	if state.Lock.Blocks(in.ID, in.Now) || state.Repaired.After(in.ReadAt) {
-		// The read may show a repair half made, so the incident is left to the run that makes it.
+	if isOutOfDate(state, in) {
 		out = in.outcome()
-		out.BeingRepaired = true
+		out.OutOfDate = true
+		if awaitsAudit(state.Incident) && in.WholeRegion { // the repair's page is not in the outbox yet
+			out.recheckBy(in.Now.Add(in.SecondLook))
+		}
 		rememberEditsDuringRepair(state, in)
 	} else {
 		state.Lock = nil
@@ -32,6 +34,24 @@ func Observe(before *stored.Resource, in Input) (*stored.Resource, Outcome) {
 		journal(&state.Common, *in.Event)
 	}
 	return state, out
+}
+
+// isOutOfDate reports whether the incident must be left to another run. Runs overlap, so this one's read may show
+// a repair half made, or lack a finding that a later read, or a later policy, has shown.
+func isOutOfDate(state *stored.Resource, in Input) bool {
+	if state.Lock.Blocks(in.ID, in.Now) || state.Repaired.After(in.ReadAt) {
+		return true
+	}
+	if state.Incident == nil {
+		return false
+	}
+	for key, sighting := range state.Incident.Seen {
+		isFound := func(f drift.Finding) bool { return f.Key() == key }
+		if sighting.First.At.After(in.ReadAt) && !slices.ContainsFunc(in.Resource.Findings, isFound) {
+			return true
+		}
+	}
+	return false
 }
 
 // leavesOutboxToRepair reports whether this look begins a hand-over and has nothing to page. Its journal records
@@ -92,11 +112,11 @@ func pageOrHandOver(state *stored.Common, in Input, out *Outcome) {
 func noteHandOver(incident *stored.Incident, in Input, out *Outcome) {
 	switch earlier := incident.HandedOver; {
 	case earlier == nil:
-		fromBacklog := in.WholeRegion && isInBacklog(incident)
+		hasFailed := slices.Contains(incident.Problems, problemFailed)
+		fromBacklog := in.WholeRegion && isInBacklog(incident) && !hasFailed
 		incident.HandedOver = &stored.HandOver{Look: in.look(), AuditReturns: fromBacklog && in.canLookLater()}
-		switch {
-		case fromBacklog && in.BacklogRemains: // the audit has only so many looks, and comes back for the rest anyway
-		case fromBacklog || !slices.Contains(incident.Problems, problemFailed):
+		// An audit has only so many looks, and one with more of a backlog comes back anyway.
+		if comesBack := fromBacklog && in.BacklogRemains; !hasFailed && !comesBack {
 			out.recheckBy(in.Now.Add(in.SecondLook))
 		}
 	case in.hasWaitedSince(earlier.Look):

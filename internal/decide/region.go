@@ -2,6 +2,7 @@ package decide
 
 import (
 	"slices"
+	"time"
 
 	"holdfast/internal/drift"
 	"holdfast/internal/state/stored"
@@ -12,19 +13,23 @@ type Survey struct {
 	Resources []drift.Resource
 	// Unsaved means that the run could not save every resource's record.
 	Unsaved bool
+	// Recheck is the earliest time at which a resource needs another look.
+	Recheck time.Time
 }
 
 // ObserveRegion does what is owed once for all the resources that a run has read: it watches their tags and, for
 // a whole region, records the audit. in.Resource stands for the region, and is unread if the listing failed.
-func ObserveRegion(before *stored.Region, in Input, survey Survey) *stored.Region {
-	state := stored.Clone(before)
+// It says when the run must look again.
+func ObserveRegion(before *stored.Region, in Input, survey Survey) (*stored.Region, time.Time) {
+	state, recheck := stored.Clone(before), survey.Recheck
 	watchTags(state, in, survey.Resources)
 	if in.WholeRegion {
+		recheck = noteNextLook(state, in, recheck)
 		state.Audit = auditAfter(state.Audit, in, survey)
 		pageIfDue(&state.Common, in, track(&state.Common, in, nil))
 	}
 	prepareOutbox(&state.Common, in)
-	return state
+	return state, recheck
 }
 
 func auditAfter(earlier *stored.Audit, in Input, survey Survey) *stored.Audit {

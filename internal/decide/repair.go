@@ -52,6 +52,10 @@ func Approve(draft Draft, in Input) Approved {
 	applyGuards(draft.state, in, &out, guardState)
 	keepWantedTraffic(out.Resource.Actions)
 	record := in.writeRecord(draft.state, drift.Repair, out.Resource)
+	isForEntry := func(a drift.Action) bool { return a.Outcome == drift.Planned && !a.Guardrail }
+	if slices.ContainsFunc(out.Resource.Actions, isForEntry) {
+		record.Basis = in.entryBasis(out.Resource).Meaning
+	}
 	return Approved{Outcome: out, Record: record, trippedBudget: draft.trippedBudget && in.Limits.Err == nil}
 }
 

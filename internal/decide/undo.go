@@ -100,15 +100,16 @@ func (u Undo) Guard(state *stored.Resource, in Input, reversed drift.Plan, judge
 	return plan, nil
 }
 
-// isCorrected reports whether the policy whose repairs are being swept away has been replaced already.
+// isCorrected reports whether the entry whose repairs are being swept away has been changed already.
 func (u Undo) isCorrected(in Input) bool {
-	return u.Sweep && !in.Policy.HasVersion(u.Repair.PolicyVersion)
+	atRepair := stored.Basis{PolicyVersion: u.Repair.PolicyVersion, Meaning: u.Repair.Basis}
+	return u.Sweep && !in.Policy.HasVersion(u.Repair.PolicyVersion) && !atRepair.Matches(in.entryBasis(in.Resource))
 }
 
-// keepsWanted reports whether what the current policy wants must stay. Even a policy at fault was probably
-// right to put back what someone had just removed.
+// keepsWanted reports whether what the current policy wants must stay. It does once the policy at fault has been
+// replaced. And even that policy was probably right to put back what someone had just removed.
 func (u Undo) keepsWanted(in Input) bool {
-	return u.isCorrected(in) || u.Sweep && u.Repair.Trigger == drift.ByEvent
+	return u.Sweep && (!in.Policy.HasVersion(u.Repair.PolicyVersion) || u.Repair.Trigger == drift.ByEvent)
 }
 
 // Hold keeps the repair from being made again, and gives the undo's journal record. It is saved before the first

@@ -87,7 +87,7 @@ type Action struct {
 	After  *Item      `json:"after,omitempty"`
 	// Needs names items that other actions must put in place first.
 	Needs []string `json:"needs,omitempty"`
-	// Risks names wanted rules whose traffic the action may cut, and that doubt kept from being put in place.
+	// Risks names wanted rules whose traffic the action may cut, and that cannot be added because they are in doubt.
 	Risks   []string `json:"risks,omitempty"`
 	Outcome Outcome  `json:"outcome"`
 	// Write is stored, since a later run must know whether an unverified change was made.

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"time"
 
+	"holdfast/internal/policy"
 	"holdfast/internal/ruleset"
 )
 
@@ -53,6 +54,8 @@ type Record struct {
 	EventID       string  `json:"event_id,omitempty"`
 	Actor         *Actor  `json:"actor,omitempty"`
 	PolicyVersion string  `json:"policy_version,omitempty"`
+	// Basis is that of the entry for which a repair was made.
+	Basis policy.Basis `json:"basis,omitempty"`
 	// Incident is the ID of the record that opened the drift, and Since is when the drift began.
 	Incident string    `json:"incident,omitempty"`
 	Since    time.Time `json:"since,omitzero"`

@@ -8,8 +8,10 @@ import (
 	"time"
 
 	"holdfast/internal/drift"
+	"holdfast/internal/engine"
 	"holdfast/internal/ruleset"
 	"holdfast/internal/sandbox"
+	"holdfast/internal/sandbox/stack"
 )
 
 const tightBudget = "settings: {budget: {resources: 1}}\n"
@@ -128,4 +130,139 @@ func TestBudgetThatCannotBeSavedDoesNotSilenceTheResource(t *testing.T) {
 	s.add(person, web, extra)
 	s.wait(time.Second)
 	s.wantAlerts("drift_stands")
+}
+
+func isRegionRead(call sandbox.Call) bool {
+	return call.Name == "DescribeSecurityGroups" && call.Resource == ""
+}
+
+func TestRefusedGroupsDoNotStarveTheBacklog(t *testing.T) {
+	s := newSite(t, noSSH)
+	stuck := s.seed(10, "")
+	s.failing(func(call sandbox.Call) bool {
+		return call.Service == "ec2" && call.Write && slices.Contains(stuck, call.Resource)
+	})
+	for _, id := range stuck {
+		s.add(person, id, "tcp/0-65535 < 0.0.0.0/0")
+	}
+	s.wait(time.Minute)
+	s.add(person, web, ssh)
+	s.audits(2)
+	s.wantRules(web, https)
+}
+
+func TestViolationsThatTrickleInShareTheirLaterAudits(t *testing.T) {
+	s := newSite(t, noSSH)
+	ids := s.seed(60, "")
+	for _, id := range ids[:10] {
+		s.add(person, id, ssh)
+	}
+	s.wait(time.Second)
+	perSecond, total := map[int64]int{}, 0
+	s.Before = func(call sandbox.Call) error {
+		if isRegionRead(call) {
+			total++
+			perSecond[s.Clock.Now().Unix()]++
+		}
+		return nil
+	}
+	for _, id := range ids[10:] {
+		s.add(person, id, ssh)
+		s.wait(35 * time.Second)
+	}
+	s.wait(time.Hour)
+	most := 0
+	for _, n := range perSecond {
+		most = max(most, n)
+	}
+	if closed := s.countHolding(ids, ""); total > 50+2*drift.MaxLooks || most > 4 || closed != 60 {
+		t.Fatalf("%d audits of the whole region, %d in one second, closed %d groups", total, most, closed)
+	}
+}
+
+func TestRefusedRevokeDoesNotMultiplyAudits(t *testing.T) {
+	for _, backlog := range []bool{false, true} {
+		s := newSite(t, noSSH+tightBudget)
+		if backlog {
+			s.add(person, s.seed(1, "")[0], ssh)
+		}
+		audits := 0
+		s.Before = func(call sandbox.Call) error {
+			if isRegionRead(call) {
+				audits++
+			}
+			if call.Service == "ec2" && call.Write && call.Resource == web {
+				return sandbox.Error("AccessDenied")
+			}
+			return nil
+		}
+		s.add(person, web, ssh)
+		s.audits(8)
+		audits = 0
+		if s.audits(4); audits != 4 {
+			t.Errorf("backlog %t: 4 scheduled audits read the region %d times", backlog, audits)
+		}
+	}
+}
+
+func TestAuditWaitsForThePageOfARepairUnderWay(t *testing.T) {
+	s := newSite(t, noSSH+tightBudget)
+	s.add(person, s.seed(1, "")[0], ssh)
+	s.add(person, web, ssh)
+	s.wait(5 * time.Minute)
+	s.news()
+	s.After = func(call sandbox.Call) error {
+		if call.Name == "RevokeSecurityGroupIngress" {
+			s.After = nil
+			s.Clock.Advance(30 * time.Second)
+			for _, m := range s.Queues.Next() {
+				if m.Queue == stack.WorkQueue {
+					s.Deliver(t.Context(), m)
+				}
+			}
+		}
+		return nil
+	}
+	s.wait(2 * time.Hour)
+	s.wantRules(web, https)
+	s.wantAlerts("repair")
+}
+
+func TestPrefixListEventAsksForOneAudit(t *testing.T) {
+	s := newSite(t, noSSH)
+	s.EC2.Lists["pl-1"] = sandbox.PrefixList{}
+	s.seed(60, "tcp/22 < pl-1")
+	reads := 0
+	s.Before = func(call sandbox.Call) error {
+		if call.Name == "GetObject" && strings.Contains(call.Resource, "records/regions/") {
+			reads++
+		}
+		return nil
+	}
+	s.must(s.EC2.As(person).AddToList("pl-1", ruleset.AllIPv4))
+	if s.Deliver(t.Context(), s.Due()[0]); reads != 2 {
+		t.Errorf("the region's record was read %d times", reads)
+	}
+}
+
+func TestSlowAuditUnderTheOldPolicyMakesNoViolationNew(t *testing.T) {
+	s := newSite(t, noSSH)
+	s.seed(30, https)
+	s.audits(1)
+	old := engine.Request{Target: group(""), Policy: s.policy(), Cause: drift.Cause{Trigger: drift.ByAudit, Look: 1}}
+	s.SetPolicy(strings.Replace(noSSH, "ports: 22", "ports: [22, 443]", 1))
+	next := old
+	next.Policy = s.policy()
+	s.After = func(sandbox.Call) error { // the new policy's audit overtakes the old one
+		s.After = nil
+		s.Clock.Advance(time.Second)
+		s.done(s.Detect.Engine.Observe(t.Context(), next))
+		return nil
+	}
+	s.done(s.Detect.Engine.Observe(t.Context(), old))
+	if closed := s.journal(drift.DriftClosed); len(closed) > 0 {
+		t.Errorf("the older read closed %d incidents", len(closed))
+	}
+	s.audits(4)
+	s.wantWrites(10)
 }

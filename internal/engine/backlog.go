@@ -31,6 +31,7 @@ func (r *run) shareAllowance(ctx context.Context, resources []drift.Resource) ma
 		candidate.State, candidate.Limits = document.Record, limits
 		candidate.Resource = decide.Preview(document.Record, r.input(candidate.Resource, limits)).Resource
 	})
+	candidates = decide.TakeTurns(candidates)
 	used := map[drift.Target]stored.Window{}
 	for i, prospect := range decide.Forecast(candidates, r.input(drift.Resource{}, decide.Limits{})) {
 		used[candidates[i].Resource.Target()] = prospect.Budget.Allowance
@@ -39,15 +40,18 @@ func (r *run) shareAllowance(ctx context.Context, resources []drift.Resource) ma
 	return used
 }
 
-// requestAudit asks the caller to queue an audit of the region, unless another run has done so since seen.
-func (r *run) requestAudit(ctx context.Context, seen time.Time) {
+// requestAudit asks the caller to queue an audit of the region if a decision wants one, and no other run has.
+func (r *run) requestAudit(ctx context.Context) {
+	if r.auditAfter.IsZero() {
+		return
+	}
 	var at time.Time
 	_, err := state.Change(ctx, r.State, r.RegionScope(), func(record *stored.Region) (*stored.Region, error) {
-		record, at = decide.RequestAudit(record, r.input(drift.Resource{}, decide.Limits{}), seen)
+		record, at = decide.RequestAudit(record, r.input(drift.Resource{}, decide.Limits{}), r.auditAfter)
 		return record, nil
 	})
 	if r.fail(err); err == nil {
-		r.report(func(result *Result) { result.Audit = decide.Earliest(result.Audit, at) })
+		r.result.Audit = at
 	}
 }
 

@@ -103,3 +103,23 @@ func TestResumeWithNothingTrippedChangesNothing(t *testing.T) {
 		t.Errorf("%d resumes are journalled", len(resumes))
 	}
 }
+
+func TestSweepHoldsAnEntryThatHasNotChanged(t *testing.T) {
+	for _, comment := range []string{"", "# why"} {
+		t.Run(comment, func(t *testing.T) {
+			s := newSite(t, noSSH)
+			s.add(person, web, extra)
+			s.wait(time.Minute)
+			s.Publish(everyGroup) // the mistake
+			request := s.repaired()
+			s.wantRules(web, https)
+			s.Publish(everyGroup + comment)
+			s.wait(time.Minute)
+			request.Policy, request.Sweep = s.policy(), true
+			s.done(s.Command.Undo(t.Context(), request))
+			s.wantRules(web, https, extra)
+			s.audits(1)
+			s.wantRules(web, https, extra)
+		})
+	}
+}

@@ -252,3 +252,24 @@ func TestOlderReadOfTagsNeverWins(t *testing.T) {
 		})
 	}
 }
+
+func TestOlderReadDoesNotResolveANewerIncident(t *testing.T) {
+	s := newSite(t, strings.Replace(noSSH, "revoke", "alert", 1))
+	s.audits(1)
+	s.After = func(call sandbox.Call) error {
+		if call.Name == "DescribeSecurityGroups" {
+			s.After = nil
+			s.Clock.Advance(time.Second)
+			s.add(person, web, ssh)
+			for _, m := range s.Queues.Next() {
+				if strings.Contains(m.Body, "AuthorizeSecurityGroupIngress") {
+					s.Deliver(t.Context(), m)
+				}
+			}
+		}
+		return nil
+	}
+	s.Schedule()
+	s.wait(time.Minute)
+	s.wantAlerts("drift_opened")
+}

@@ -37,6 +37,7 @@ func (e *Engine) Observe(ctx context.Context, request Request) Result {
 	})
 	r.result.Resources = slices.DeleteFunc(resources, r.isGone)
 	r.observeRegion(ctx)
+	r.requestAudit(ctx)
 	return r.result
 }
 
@@ -73,7 +74,7 @@ func (r *run) observe(ctx context.Context, resource drift.Resource, event *drift
 	if err != nil {
 		return r.withoutState(resource, err)
 	}
-	if out.BeingRepaired && !resource.IsSettled() {
+	if out.OutOfDate && !resource.IsSettled() {
 		in := r.input(resource, limits)
 		out = decide.Preview(document.Record, in)
 		out.Recheck = decide.Earliest(out.Recheck, in.Now.Add(r.SecondLook))

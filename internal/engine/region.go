@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"slices"
+	"time"
 
 	"holdfast/internal/decide"
 	"holdfast/internal/drift"
@@ -24,14 +25,17 @@ func (r *run) observeRegion(ctx context.Context) {
 			r.observeVanished(ctx)
 		}
 	}
-	survey := decide.Survey{Resources: r.result.Resources, Unsaved: r.result.Err != nil}
+	survey := decide.Survey{Resources: r.result.Resources, Unsaved: r.result.Err != nil, Recheck: r.result.Recheck}
+	var recheck time.Time
 	saved, err := state.Change(ctx, r.State, r.RegionScope(), func(record *stored.Region) (*stored.Region, error) {
-		return decide.ObserveRegion(record, r.input(region, decide.Limits{}), survey), nil
+		record, recheck = decide.ObserveRegion(record, r.input(region, decide.Limits{}), survey)
+		return record, nil
 	})
 	if err != nil {
 		r.withoutState(region, err)
 		return
 	}
+	r.result.Recheck = recheck
 	r.journalOutbox(ctx, saved.Record)
 }
 

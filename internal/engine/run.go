@@ -29,6 +29,8 @@ type run struct {
 	documents *documents
 	mutex     sync.Mutex
 	result    Result
+	// auditAfter is the latest of the decisions' AuditAfter.
+	auditAfter time.Time
 }
 
 func (e *Engine) begin(request Request) *run {
@@ -85,11 +87,11 @@ func (r *run) carryOut(ctx context.Context, saved stored.Record, out decide.Outc
 		if result.Recheck = decide.Earliest(result.Recheck, out.Recheck); out.FoundByAudit {
 			result.FoundByAudit++
 		}
+		if out.AuditAfter.After(r.auditAfter) {
+			r.auditAfter = out.AuditAfter
+		}
 	})
 	r.journalOutbox(ctx, saved)
-	if !out.AuditAfter.IsZero() {
-		r.requestAudit(ctx, out.AuditAfter)
-	}
 }
 
 // each works on several resources at once. The work reports its own errors.

@@ -110,3 +110,10 @@ func TestRevokeWaitsForTheAddThatItWasPairedWith(t *testing.T) {
 	s.wantRules(web, "tcp/6379 < sg-0e3")
 	s.wantText(s.wantAlerts("repair"), "InvalidGroup.NotFound")
 }
+
+func TestGroupWhosePeerIsGoneIsNotMadeAgain(t *testing.T) {
+	s := newSite(t, strings.Replace(cacheEntry("sg-01d"), "name: web}", "name: cache, vpc_id: "+sandbox.OtherVPC+"}, recreate: true", 1))
+	s.audits(2)
+	s.wantWrites(0)
+	s.wantText(s.wantAlerts("drift_opened"), "sg-01d", "does not exist")
+}

@@ -189,6 +189,7 @@ func (w *lockedRun) finish(ctx context.Context, approved *decide.Approved) {
 	switch {
 	case err == nil:
 		w.carryOut(ctx, w.document.Record, out)
+		w.requestAudit(ctx)
 	case w.record != nil: // the record stays open, and the first look after the lock has run out finishes it
 		w.fail(err)
 		w.pageUnsaved(*w.record)

@@ -101,7 +101,7 @@ func (s *survey) planRecreate(resource *drift.Resource, entry *policy.GroupEntry
 	c := s.compare(&Group{Subject: policy.Subject{
 		ID: "sg-new", Name: resource.Name, VPC: resource.VPC, Account: s.Account, Region: s.Region, Tags: entry.Tags,
 	}})
-	if len(c.entries) > 1 {
+	if len(c.entries) > 1 || len(c.gonePeers) > 0 {
 		resource.Conclude(c.doubts[0])
 		return
 	}

@@ -50,8 +50,8 @@ type Problem string
 type Sighting struct {
 	Finding drift.Finding `json:"finding"`
 	First   Look          `json:"first"`
-	// Confirmed means that the finding need not wait for a second look.
-	Confirmed bool `json:"confirmed,omitempty"`
+	// NeedsNoSecondLook means that an event, a person or a second read has borne the finding out.
+	NeedsNoSecondLook bool `json:"confirmed,omitempty"`
 	// NewViolation means that its revoke draws on the guardrails' allowance, and not on the budget.
 	NewViolation bool `json:"follows_event,omitempty"`
 	// InBacklog means that an audit has found it waiting for the allowance, and will come back for it.

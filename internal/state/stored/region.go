@@ -12,6 +12,8 @@ type Region struct {
 	Common
 	Audit *Audit     `json:"audit,omitempty"`
 	Tags  *TagMemory `json:"tags,omitempty"`
+	// NextLook is the later look that an audit has queued, because something in the region waits.
+	NextLook Look `json:"next_look,omitzero"`
 	// AuditRequested is when the last audit was due that a run asked for because the allowance was used up.
 	AuditRequested time.Time `json:"audit_requested,omitzero"`
 }
