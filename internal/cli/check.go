@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 
 	"github.com/spf13/cobra"
 
@@ -36,5 +37,5 @@ func (a *app) check(ctx context.Context, ids []string) error {
 	if resources == nil && err != nil {
 		return err
 	}
-	return a.finish(drift.NewReport(current.Version, resources), err)
+	return a.finish(drift.NewReport(current.Version, resources), errors.Join(err, a.tellOfSources(current, resources)))
 }

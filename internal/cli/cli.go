@@ -107,7 +107,8 @@ func (a *app) root() *cobra.Command {
 	}
 	addGroup(root, "Policy:", a.importCommand(), a.validateCommand(), a.publishCommand())
 	addGroup(root, "Drift:", a.checkCommand(), a.fixCommand(), a.explainCommand(), a.codifyCommand(), a.replayCommand(), a.demoCommand())
-	addGroup(root, "On call:", a.pauseCommand(), a.resumeCommand(), a.allowCommand(), a.historyCommand(), a.undoCommand(), a.statusCommand(), a.doctorCommand())
+	addGroup(root, "On call:", a.pauseCommand(), a.resumeCommand(), a.allowCommand(), a.acceptCommand(),
+		a.historyCommand(), a.undoCommand(), a.statusCommand(), a.doctorCommand())
 	root.AddCommand(a.versionCommand())
 	return root
 }

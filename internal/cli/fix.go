@@ -54,6 +54,7 @@ func (a *app) fix(ctx context.Context, ids []string, yes bool) error {
 	if resources == nil && trouble != nil {
 		return trouble
 	}
+	trouble = errors.Join(trouble, a.tellOfSources(current, resources))
 	report := drift.NewReport(current.Version, resources)
 	due := repairable(report)
 	if len(due) == 0 {
@@ -82,10 +83,26 @@ func (a *app) confirmUnder(ctx context.Context, planned *policy.Policy, yes bool
 		return confirmed, err
 	}
 	current, err := a.loadPolicy(ctx)
-	if err == nil && current.Version != planned.Version {
-		err = fmt.Errorf("the policy changed from %s to %s while the question waited, so nothing was done: run the command again", planned.Version, current.Version)
+	if err != nil {
+		return false, err
 	}
-	return err == nil, err
+	if change := changeBetween(planned, current); change != "" {
+		return false, fmt.Errorf("%s while the question waited, so nothing was done: run the command again", change)
+	}
+	return true, nil
+}
+
+// changeBetween is empty where the root and all its sources are the same.
+func changeBetween(planned, current *policy.Policy) string {
+	if current.Version != planned.Version {
+		return fmt.Sprintf("the policy changed from %s to %s", planned.Version, current.Version)
+	}
+	for i, source := range planned.Loaded { // the same root lists the same sources
+		if current.Loaded[i].Version != source.Version {
+			return "source " + source.Spec.Name + " changed"
+		}
+	}
+	return ""
 }
 
 // repairable points into the report, at the resources with planned actions.

@@ -33,7 +33,7 @@ func (a *app) terraformPlanFlag(cmd *cobra.Command) {
 }
 
 func (a *app) checkPlan(ctx context.Context, path string) error {
-	current, err := a.loadPolicy(ctx)
+	current, err := a.loadRoot(ctx, a.policyAddress()) // guardrails are only in the root
 	if err != nil {
 		return err
 	}

@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"holdfast/internal/awserr"
-	"holdfast/internal/cloud"
 	"holdfast/internal/drift"
 	"holdfast/internal/engine"
 	"holdfast/internal/policy"
@@ -20,14 +19,25 @@ import (
 )
 
 func (a *app) publishCommand() *cobra.Command {
+	var name string
 	var yes bool
 	cmd := &cobra.Command{
-		Use:     "publish s3://BUCKET/KEY.zip",
-		Short:   "Validate the policy, show what would change, and activate all its files in one write",
-		Example: `  holdfast publish "$HOLDFAST_POLICIES" --policies ./policies`,
-		Args:    cobra.ExactArgs(1),
-		RunE:    func(cmd *cobra.Command, args []string) error { return a.publish(cmd.Context(), args[0], yes) },
+		Use:   "publish s3://BUCKET/KEY.zip",
+		Short: "Validate the policy, show what would change, and activate all its files in one write",
+		Long: "Validate the policy, show what would change, and activate all its files in one write.\n" +
+			"With --source, the address is still the root's, and only that source's object beside it is written.",
+		Example: `  holdfast publish "$HOLDFAST_POLICIES" --policies ./policies` + "\n" +
+			`  holdfast publish "$HOLDFAST_POLICIES" --source storefront`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if a.preferLocalFiles(); name != "" {
+				return a.publishSource(cmd.Context(), args[0], name, yes)
+			}
+			return a.publishRoot(cmd.Context(), args[0], yes)
+		},
 	}
+	cmd.Flags().StringVar(&name, "source", "", "publish the source with this `name`, and not the root")
+	offer(cmd, "source")
 	yesFlag(cmd, &yes)
 	return cmd
 }
@@ -35,20 +45,37 @@ func (a *app) publishCommand() *cobra.Command {
 type publication struct {
 	Published     bool   `json:"published"`
 	Address       string `json:"address"`
+	Source        string `json:"source,omitempty"`
 	PolicyVersion string `json:"policy_version"`
 	Replaces      string `json:"replaces,omitempty"`
 }
 
-func (a *app) publish(ctx context.Context, address string, yes bool) error {
-	if a.flags.policies == "" && cloud.IsS3(a.settings.Policies) { // the variable names what is published already
-		a.settings.Policies = defaultPolicies
+// destination is an object as it was when it was compared.
+type destination struct {
+	*policysource.Object
+	files policy.Source
+	// etag is empty where there is no object.
+	etag string
+	// unseen means that the publisher may write the object, and not read it.
+	unseen bool
+}
+
+// readDestination takes a broken or missing object as one without files, so that it can be replaced.
+func readDestination(ctx context.Context, object *policysource.Object) (destination, error) {
+	files, etag, err := object.Source(ctx)
+	if _, broken := errors.AsType[policy.Problems](err); broken || errors.Is(err, policysource.ErrMissing) {
+		err = nil
 	}
-	source, err := a.policySource(ctx, a.policyAddress())
+	return destination{Object: object, files: files, etag: etag}, err
+}
+
+func (a *app) publishRoot(ctx context.Context, address string, yes bool) error {
+	files, err := a.policySource(ctx, a.policyAddress())
 	if err != nil {
 		return err
 	}
-	next, loadErr := policy.Load(source)
-	packed, packErr := source.Zip()
+	next, loadErr := policy.Load(files)
+	packed, packErr := files.Zip()
 	if err := cmp.Or(loadErr, packErr); err != nil {
 		return err
 	}
@@ -56,24 +83,45 @@ func (a *app) publish(ctx context.Context, address string, yes bool) error {
 	if err != nil {
 		return err
 	}
-	old, etag, err := object.Source(ctx)
-	if _, broken := errors.AsType[policy.Problems](err); err != nil && !broken && !errors.Is(err, policysource.ErrMissing) {
+	to, err := readDestination(ctx, object)
+	if err != nil {
 		return err
 	}
 	result := publication{Address: address, PolicyVersion: next.Version}
-	if active, err := policy.Load(old); err == nil {
+	if active, err := policy.Load(to.files); err == nil {
 		result.Replaces = active.Version
 	}
-	if result.Replaces == next.Version {
+	return a.replace(ctx, to, packed, result, yes, func() {
+		a.showChangedFiles(to.files.Files, files.Files)
+		for _, line := range warningLines(next.Warnings()) {
+			a.hint("%s", line)
+		}
+		whole := object.WithSources(ctx, next)
+		a.hintSome(warningLines(addedWarnings(next, whole)), "warning")
+		a.hintSome(warningLines(overreachOf(whole.Loaded)), "warning")
+		a.hintSome(sourceFaults(whole.Loaded), "fault")
+		a.hintSome(ignoredEntries(a.showImpact(ctx, whole)), "such group")
+	})
+}
+
+func overreachOf(sources []*policy.LoadedSource) (lowered policy.Problems) {
+	for _, source := range sources {
+		lowered = append(lowered, source.Overreach...)
+	}
+	return lowered
+}
+
+// replace previews, asks and writes, unless the destination holds that version already.
+func (a *app) replace(ctx context.Context, to destination, packed []byte, result publication, yes bool, preview func()) error {
+	if result.Replaces == result.PolicyVersion {
 		return a.finishPublish(result, "%s holds version %s already.")
 	}
-	a.showChangedFiles(old, source)
-	a.showImpact(ctx, next)
-	confirmed, err := a.confirm(ctx, yes, fmt.Sprintf("Publish version %s to %s?", next.Version, address))
+	preview()
+	confirmed, err := a.confirm(ctx, yes, fmt.Sprintf("Publish version %s to %s?", result.PolicyVersion, result.Address))
 	if err != nil || !confirmed {
 		return cmp.Or[error](err, exitError)
 	}
-	if err := a.upload(ctx, object, packed, etag); err != nil {
+	if err := a.upload(ctx, to, packed); err != nil {
 		return err
 	}
 	result.Published = true
@@ -88,22 +136,22 @@ func (a *app) finishPublish(result publication, sentence string) error {
 	return nil
 }
 
-func (a *app) showChangedFiles(old, next policy.Source) {
+func (a *app) showChangedFiles(old, next []policy.File) {
 	show := a.say
 	if a.flags.output != outputText {
 		show = a.hint
 	}
-	find := func(in policy.Source, name string) int {
-		return slices.IndexFunc(in.Files, func(file policy.File) bool { return file.Name == name })
+	find := func(in []policy.File, name string) int {
+		return slices.IndexFunc(in, func(file policy.File) bool { return file.Name == name })
 	}
-	for _, file := range next.Files {
+	for _, file := range next {
 		if i := find(old, file.Name); i < 0 {
 			show("+ %s", file.Name)
-		} else if !bytes.Equal(old.Files[i].Data, file.Data) {
+		} else if !bytes.Equal(old[i].Data, file.Data) {
 			show("~ %s", file.Name)
 		}
 	}
-	for _, file := range old.Files {
+	for _, file := range old {
 		if find(next, file.Name) < 0 {
 			show("- %s", file.Name)
 		}
@@ -113,12 +161,8 @@ func (a *app) showChangedFiles(old, next policy.Source) {
 
 // showImpact checks live resources against the new policy. A publisher may have no right to read them,
 // and a broken policy must be replaceable regardless, so a failure only warns.
-func (a *app) showImpact(ctx context.Context, next *policy.Policy) {
-	for _, warning := range next.Warnings() {
-		a.hint("%s: warning: %s", warning.Position, warning.Message)
-	}
+func (a *app) showImpact(ctx context.Context, next *policy.Policy) (resources []drift.Resource) {
 	s, err := a.openSite(ctx, next, readsState)
-	var resources []drift.Resource
 	if err == nil {
 		resources, err = a.survey(ctx, s, engine.Request{Policy: next, Cause: byCommand, Attended: true}, nil)
 	}
@@ -129,20 +173,23 @@ func (a *app) showImpact(ctx context.Context, next *policy.Policy) {
 	if err != nil {
 		a.hint("What the new policy would do to live resources is not known: %v", err)
 	}
+	return resources
 }
 
 // upload replaces only the object that was compared, so that two publishers cannot overwrite each other unseen.
-func (a *app) upload(ctx context.Context, object *policysource.Object, packed []byte, etag string) error {
-	in := &s3.PutObjectInput{Bucket: &object.Bucket, Key: &object.Key, Body: bytes.NewReader(packed), ContentType: new("application/zip"), IfNoneMatch: new("*")}
-	if etag != "" {
-		in.IfMatch, in.IfNoneMatch = &etag, nil
+func (a *app) upload(ctx context.Context, to destination, packed []byte) error {
+	in := &s3.PutObjectInput{Bucket: &to.Bucket, Key: &to.Key, Body: bytes.NewReader(packed), ContentType: new("application/zip")}
+	if to.etag != "" {
+		in.IfMatch = &to.etag
+	} else if !to.unseen {
+		in.IfNoneMatch = new("*")
 	}
 	_, err := a.aws.S3().PutObject(ctx, in)
 	if awserr.Is(err, "PreconditionFailed", "ConditionalRequestConflict", "NoSuchKey") {
-		return fmt.Errorf("%s changed while this ran, and was left as it is: publish again to see what would change now", object)
+		return fmt.Errorf("%s changed while this ran, and was left as it is: publish again to see what would change now", to.Object)
 	}
 	if err != nil {
-		return fmt.Errorf("writing %s: %w", object, awserr.Plain(err))
+		return fmt.Errorf("writing %s: %w", to.Object, awserr.Plain(err))
 	}
 	return nil
 }

@@ -31,7 +31,13 @@ func (a *app) replayCommand() *cobra.Command {
 	return cmd
 }
 
-func readEvents(r io.Reader) (events []event.Event, err error) {
+// savedEvent keeps the body, from which a policy that follows Terraform needs more.
+type savedEvent struct {
+	event.Event
+	body []byte
+}
+
+func readEvents(r io.Reader) (events []savedEvent, err error) {
 	payload, err := io.ReadAll(r)
 	if err != nil {
 		return nil, err
@@ -41,7 +47,7 @@ func readEvents(r io.Reader) (events []event.Event, err error) {
 		if err != nil {
 			return nil, err
 		}
-		events = append(events, decoded)
+		events = append(events, savedEvent{decoded, delivery.Body})
 	}
 	return events, nil
 }
@@ -64,9 +70,12 @@ func (a *app) replay(ctx context.Context, path string) error {
 	var trouble error
 	listed := map[drift.Target]bool{}
 	for _, in := range events {
-		targets, err := a.route(ctx, s, in)
+		targets, err := a.route(ctx, s, in.Event)
 		if err != nil {
 			return err
+		}
+		if current.FollowsTerraform() {
+			in.Cause = event.WithEdits(in.Cause, in.body)
 		}
 		results, err := a.checkEach(ctx, s, engine.Request{Policy: current, Cause: in.Cause}, targets)
 		trouble = errors.Join(trouble, err)

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
 
 	"holdfast/internal/cloud"
 	"holdfast/internal/policy"
@@ -18,7 +19,11 @@ func (a *app) policyObject(ctx context.Context, address string) (*policysource.O
 	if err != nil {
 		return nil, err
 	}
-	return cloud.PolicyObject(connected.S3(), address)
+	object, err := cloud.PolicyObject(connected.S3(), address)
+	if err == nil {
+		object.Parallel = parallelWork
+	}
+	return object, err
 }
 
 func (a *app) policySource(ctx context.Context, address string) (policy.Source, error) {
@@ -33,10 +38,57 @@ func (a *app) policySource(ctx context.Context, address string) (policy.Source, 
 	return source, err
 }
 
-func (a *app) loadPolicy(ctx context.Context) (*policy.Policy, error) {
-	source, err := a.policySource(ctx, a.policyAddress())
+// loadRoot gives the root policy without what its sources hold.
+func (a *app) loadRoot(ctx context.Context, address string) (*policy.Policy, error) {
+	source, err := a.policySource(ctx, address)
 	if err != nil {
 		return nil, err
 	}
 	return policy.Load(source)
+}
+
+// loadPolicy gives the root with its sources. A source that cannot be used is no error: the policy says so.
+func (a *app) loadPolicy(ctx context.Context) (*policy.Policy, error) {
+	address := a.policyAddress()
+	if cloud.IsS3(address) {
+		object, err := a.policyObject(ctx, address)
+		if err != nil {
+			return nil, err
+		}
+		return object.Load(ctx)
+	}
+	root, err := a.loadRoot(ctx, address)
+	if err != nil || len(root.Sources) == 0 {
+		return root, err
+	}
+	loaded := make([]*policy.LoadedSource, len(root.Sources))
+	for i, spec := range root.Sources {
+		loaded[i] = policysource.LocalSource(address, root, spec)
+	}
+	return root.With(loaded), nil
+}
+
+// preferLocalFiles is for a command that reads what is about to be published. The variable names what is published already.
+func (a *app) preferLocalFiles() {
+	if a.flags.policies == "" && cloud.IsS3(a.settings.Policies) {
+		a.settings.Policies = defaultPolicies
+	}
+}
+
+// publishedSource gives one of the root's sources that a team publishes.
+func publishedSource(root *policy.Policy, name string) (*policy.SourceSpec, error) {
+	spec, err := root.SourceNamed(name)
+	if err == nil && spec.IsFollowed() {
+		return nil, fmt.Errorf("source %s is not published: Holdfast follows its states (%s)", name, spec.At.FileLine())
+	}
+	return spec, err
+}
+
+// publishable refuses a mode above the source's too. The functions would lower it, and its team should know.
+func publishable(root *policy.Policy, spec *policy.SourceSpec, files policy.Source) (*policy.LoadedSource, error) {
+	source := policysource.LoadSource(root, spec, files)
+	if len(source.Overreach) > 0 {
+		return nil, source.Overreach
+	}
+	return source, source.Err
 }

@@ -22,7 +22,7 @@ import (
 func (a *app) statusCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "status",
-		Short: "List the last complete audits, and the pauses, leases and tripped limits",
+		Short: "List the last complete audits, the sources, and the pauses, leases and tripped limits",
 		Args:  cobra.NoArgs,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return a.status(cmd.Context()) },
 	}
@@ -87,6 +87,9 @@ func (a *app) writeStatus(s status.Status) {
 		a.say("")
 	}
 	table(a, "Last complete audits", s.Audits, a.auditCells)
+	if len(s.Sources) > 0 {
+		table(a, "Sources", s.Sources, a.sourceCells)
+	}
 	table(a, "Pauses", s.Pauses, func(p status.Pause) []string { return []string{p.String(), phrase.Pause(p.Pause)} })
 	table(a, "Leases", s.Leases, func(l status.Lease) []string {
 		return []string{l.String(), phrase.Rules(l.Rules), fmt.Sprintf("until %s, by %s: %s", drift.Stamp(l.Until), l.By, l.Reason)}
@@ -105,6 +108,20 @@ func (a *app) auditCells(audit status.Audit) []string {
 		outcome = "unknown: " + audit.Error
 	}
 	return []string{audit.Account, audit.Region, when, outcome}
+}
+
+func (a *app) sourceCells(source status.Source) []string {
+	kind, outcome := "published", source.Status
+	if source.Followed {
+		kind = "followed"
+	}
+	if !source.BrokenSince.IsZero() {
+		outcome += " since " + drift.Stamp(source.BrokenSince) + ": " + firstLine(source.LastError)
+	} else if source.LastError != "" {
+		outcome += "; last error at " + drift.Stamp(source.LastErrorAt) + ": " + firstLine(source.LastError)
+	}
+	age := "changed " + phrase.Span(a.Clock.Now().Sub(source.Changed)) + " ago"
+	return []string{source.Name, kind, cmp.Or(source.Version, "none"), age, outcome}
 }
 
 func limitCells(limit status.Limit) []string {

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"holdfast/internal/policy"
 )
@@ -29,4 +30,27 @@ func Local(path string) (policy.Source, error) {
 	}
 	defer file.Close()
 	return policy.ReadObject(filepath.Base(path), info.Size(), file)
+}
+
+// LocalSource reads a published source of the local root at rootPath, from sources/NAME.zip or the folder
+// sources/NAME beside it. A fault is in the result's Err.
+func LocalSource(rootPath string, root *policy.Policy, spec *policy.SourceSpec) *policy.LoadedSource {
+	folder := filepath.Join(rootPath, "..", sourcesFolder, spec.Name)
+	packed := folder + ".zip"
+	found := slices.DeleteFunc([]string{packed, folder}, func(path string) bool {
+		_, err := os.Stat(path)
+		return errors.Is(err, fs.ErrNotExist)
+	})
+	switch len(found) {
+	case 0:
+		return policy.BrokenSource(spec, fmt.Errorf(
+			"there is no %s and no folder %s: put its files there, or give --policies the published root's s3:// address", packed, folder))
+	case 2:
+		return policy.BrokenSource(spec, fmt.Errorf("there is both %s and %s: remove one", packed, folder))
+	}
+	files, err := Local(found[0])
+	if err != nil {
+		return policy.BrokenSource(spec, err)
+	}
+	return LoadSource(root, spec, files)
 }

@@ -22,6 +22,7 @@ type Status struct {
 	Pauses            []Pause   `json:"pauses"`
 	Leases            []Lease   `json:"leases"`
 	Limits            []Limit   `json:"limits"`
+	Sources           []Source  `json:"sources,omitempty"`
 	OpenIncidents     int       `json:"open_incidents"`
 	// UnsentAlerts counts the alerts that wait for a retry or the next audit.
 	UnsentAlerts int `json:"unsent_alerts"`
@@ -61,6 +62,21 @@ type Limit struct {
 	Party   string `json:"party,omitempty"`
 }
 
+// Source is one of the policy's sources, as the functions last saw it.
+type Source struct {
+	Name     string `json:"name"`
+	Followed bool   `json:"followed"`
+	// Status is ok, broken, or waiting for a followed source's first extract.
+	Status string `json:"status"`
+	// Version is empty while it has no object. Changed is when that version was first seen.
+	Version     string    `json:"version,omitempty"`
+	Changed     time.Time `json:"changed"`
+	BrokenSince time.Time `json:"broken_since,omitzero"`
+	// LastError stays after the source has been mended.
+	LastError   string    `json:"last_error,omitempty"`
+	LastErrorAt time.Time `json:"last_error_at,omitzero"`
+}
+
 // Filter narrows a status to some places, and keeps what bears on them from a wider scope. Empty means all.
 type Filter struct{ Accounts, Regions []string }
 
@@ -84,6 +100,7 @@ func Read(ctx context.Context, memory *state.State, expected []drift.Target, fil
 	slices.SortFunc(status.Audits, func(a, b Audit) int {
 		return cmp.Or(cmp.Compare(a.Account, b.Account), cmp.Compare(a.Region, b.Region))
 	})
+	slices.SortFunc(status.Sources, func(a, b Source) int { return cmp.Compare(a.Name, b.Name) })
 	return status, nil
 }
 
@@ -110,6 +127,8 @@ func (s *Status) add(record stored.Record, now time.Time) {
 		s.addResource(record, now)
 	case *stored.Region:
 		s.addAudit(record)
+	case *stored.Source:
+		s.addSource(record)
 	case *stored.Account:
 		if tripped := record.Budget.Tripped; !tripped.IsZero() {
 			s.Limits = append(s.Limits, Limit{Target: record.Scope, Type: "budget", Since: tripped})
@@ -130,9 +149,25 @@ func (s *Status) addCommon(record *stored.Common, now time.Time) {
 	}
 	if record.Incident != nil && record.Scope == (drift.Target{}) {
 		s.PolicyBrokenSince = record.Incident.Since
-	} else if record.Incident != nil {
+	} else if record.Incident != nil && record.Scope.Source == "" {
 		s.OpenIncidents++
 	}
+}
+
+func (s *Status) addSource(record *stored.Source) {
+	if record.Changed.IsZero() { // the root no longer lists it
+		return
+	}
+	source := Source{
+		Name: record.Scope.Source, Followed: record.Followed, Status: "ok", Version: record.SourceVersion, Changed: record.Changed,
+		LastError: record.LastError, LastErrorAt: record.LastErrorAt,
+	}
+	if record.Incident != nil {
+		source.Status, source.BrokenSince = "broken", record.Incident.Since
+	} else if source.Version == "" {
+		source.Status = "waiting"
+	}
+	s.Sources = append(s.Sources, source)
 }
 
 func (s *Status) addAudit(record *stored.Region) {

@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"holdfast/internal/awserr"
+	"holdfast/internal/policy"
+	"holdfast/internal/policysource"
+)
+
+// publishSource needs only the rights to read the root and to write the source's object.
+func (a *app) publishSource(ctx context.Context, rootAddress, name string, yes bool) error {
+	rootObject, err := a.policyObject(ctx, rootAddress)
+	if err != nil {
+		return err
+	}
+	root, err := rootObject.LoadRoot(ctx)
+	if _, broken := errors.AsType[policy.Problems](err); broken {
+		return fmt.Errorf("the root policy %s has mistakes, which its owner must mend first:\n%w", rootObject, err)
+	} else if err != nil {
+		return err
+	}
+	spec, err := publishedSource(root, name)
+	if err != nil {
+		return err
+	}
+	to, err := a.readSourceDestination(ctx, rootObject.SourceOf(spec))
+	if err != nil {
+		return err
+	}
+	files, err := a.policySource(ctx, a.policyAddress())
+	if err != nil {
+		return err
+	}
+	next, err := publishable(root, spec, files)
+	if err != nil {
+		return err
+	}
+	packed, err := files.Zip()
+	if err != nil {
+		return err
+	}
+	result := publication{Address: to.String(), Source: name, PolicyVersion: next.Version}
+	if active := policysource.LoadSource(root, spec, to.files); to.etag != "" && active.Err == nil {
+		result.Replaces = active.Version
+	}
+	return a.replace(ctx, to, packed, result, yes, func() {
+		a.showChangedFiles(to.files.Files, files.Files)
+		a.showSourceImpact(ctx, rootObject, root, next)
+	})
+}
+
+// readSourceDestination goes on after a denial, which is also what S3 answers for a missing object where the
+// caller may not list the bucket.
+func (a *app) readSourceDestination(ctx context.Context, object *policysource.Object) (destination, error) {
+	to, err := readDestination(ctx, object)
+	if awserr.Is(err, "AccessDenied") {
+		a.hint("What is published now is not known, and will be replaced unseen: %v", err)
+		to.unseen, err = true, nil
+	}
+	return to, err
+}
+
+// showSourceImpact previews next among the other sources, and leaves out the warnings that are for other teams.
+func (a *app) showSourceImpact(ctx context.Context, rootObject *policysource.Object, root *policy.Policy, next *policy.LoadedSource) {
+	sources := slices.Clone(rootObject.WithSources(ctx, root).Loaded)
+	sources[slices.Index(root.Sources, next.Spec)] = next
+	a.hintSome(warningLines(addedWarnings(root, root.With([]*policy.LoadedSource{next}))), "warning")
+	if faults := sourceFaults(sources); len(faults) > 0 {
+		a.hint("Clashes with these sources are not known:")
+		a.hintSome(faults, "fault")
+	}
+	isOthers := func(line string) bool {
+		own := "source " + next.Spec.Name
+		return !strings.Contains(line, own+" ") && !strings.Contains(line, own+",")
+	}
+	a.hintSome(slices.DeleteFunc(ignoredEntries(a.showImpact(ctx, root.With(sources))), isOthers), "such group")
+}
