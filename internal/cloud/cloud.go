@@ -53,6 +53,7 @@ type Cloud struct {
 	access      Access
 	s3          func() *buckets
 	credentials sync.Map // account to *aws.CredentialsCache
+	s3ByRole    sync.Map // role ARN to *buckets
 	kinds       sync.Map // kindKey to engine.Kind
 }
 
@@ -74,11 +75,7 @@ func New(ctx context.Context, settings Settings, access Access, profile string) 
 		return nil, errors.New("no AWS region is set: give --region, or set AWS_REGION")
 	}
 	c := &Cloud{Settings: settings, Config: cfg, access: access}
-	c.s3 = sync.OnceValue(func() *buckets {
-		return &buckets{client: s3.NewFromConfig(cfg, func(o *s3.Options) {
-			o.UsePathStyle, o.DisableLogOutputChecksumValidationSkipped = settings.PathStyle, true
-		})}
-	})
+	c.s3 = sync.OnceValue(func() *buckets { return c.newBuckets(cfg) })
 	return c, nil
 }
 
@@ -140,7 +137,11 @@ func (c *Cloud) assume(account string) aws.CredentialsProvider {
 		})
 	}
 	roleARN := arn.ARN{Partition: c.Partition, Service: "iam", AccountID: account, Resource: "role/" + strings.TrimPrefix(role, "/")}
-	return stscreds.NewAssumeRoleProvider(sts.NewFromConfig(c.Config), roleARN.String(), func(o *stscreds.AssumeRoleOptions) {
+	return c.assumeRole(roleARN.String())
+}
+
+func (c *Cloud) assumeRole(roleARN string) aws.CredentialsProvider {
+	return stscreds.NewAssumeRoleProvider(sts.NewFromConfig(c.Config), roleARN, func(o *stscreds.AssumeRoleOptions) {
 		o.RoleSessionName, o.Duration = c.Settings.SessionName, time.Hour // the longest that a chained session gets
 		if c.Settings.ExternalID != "" {
 			o.ExternalID = &c.Settings.ExternalID
@@ -150,6 +151,26 @@ func (c *Cloud) assume(account string) aws.CredentialsProvider {
 
 // S3 is the client for the policy and the state.
 func (c *Cloud) S3() state.S3API { return c.s3() }
+
+// S3As is the client for buckets of Terraform states. It assumes the role with this ARN, unless that is empty.
+func (c *Cloud) S3As(roleARN string) state.S3API {
+	if roleARN == "" {
+		return c.s3()
+	}
+	client, known := c.s3ByRole.Load(roleARN)
+	if !known {
+		cfg := c.Config.Copy()
+		cfg.Credentials = aws.NewCredentialsCache(c.assumeRole(roleARN), renewEarly)
+		client, _ = c.s3ByRole.LoadOrStore(roleARN, c.newBuckets(cfg))
+	}
+	return client.(*buckets)
+}
+
+func (c *Cloud) newBuckets(cfg aws.Config) *buckets {
+	return &buckets{client: s3.NewFromConfig(cfg, func(o *s3.Options) {
+		o.UsePathStyle, o.DisableLogOutputChecksumValidationSkipped = c.Settings.PathStyle, true
+	})}
+}
 
 // parallelReads is how many of a policy's sources are read at once.
 const parallelReads = 16

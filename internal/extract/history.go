@@ -41,6 +41,9 @@ func (s State) Forgotten(now time.Time) State {
 	return next
 }
 
+// IsForgotten reports whether a followed state holds no more than what Forgotten keeps.
+func (s State) IsForgotten() bool { return s.ETag == "" && s.Error == "" }
+
 // CompareResources gives the order of a state's groups, and of its profiles.
 func CompareResources(a, b Resource) int {
 	return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Account, b.Account), cmp.Compare(a.Address, b.Address))

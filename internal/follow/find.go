@@ -91,7 +91,7 @@ func split(address string) (bucket, key string) {
 	return bucket, key
 }
 
-func list(ctx context.Context, api S3API, bucket, prefix string) ([]Found, error) {
+func list(ctx context.Context, api s3.ListObjectsV2APIClient, bucket, prefix string) ([]Found, error) {
 	var listed []Found
 	pages := s3.NewListObjectsV2Paginator(api, &s3.ListObjectsV2Input{Bucket: &bucket, Prefix: &prefix})
 	for pages.HasMorePages() {

@@ -12,6 +12,7 @@ import (
 	"holdfast/internal/cloud"
 	"holdfast/internal/engine"
 	"holdfast/internal/event"
+	"holdfast/internal/follow"
 	"holdfast/internal/state"
 )
 
@@ -20,14 +21,39 @@ const parallelCalls = 16
 
 // FromEnvironment wires a function to AWS. With read access it is detect, and with write access remediate.
 func FromEnvironment(ctx context.Context, getenv func(string) string, access cloud.Access, log *slog.Logger) (*Handler, error) {
+	aws, err := connect(ctx, getenv, access)
+	if err != nil {
+		return nil, err
+	}
+	return wire(ctx, aws, access, log)
+}
+
+// FollowFromEnvironment wires the follow function to AWS.
+func FollowFromEnvironment(ctx context.Context, getenv func(string) string, log *slog.Logger) (*Follow, error) {
+	aws, err := connect(ctx, getenv, cloud.Read)
+	if err != nil {
+		return nil, err
+	}
+	h, err := wire(ctx, aws, cloud.Read, log)
+	if err != nil {
+		return nil, err
+	}
+	return &Follow{Handler: h, Follower: &follow.Follower{
+		Root: h.Policy, Extracts: aws.S3(), Parallel: parallelCalls,
+		States: func(role string) follow.S3API { return aws.S3As(role) },
+	}}, nil
+}
+
+func connect(ctx context.Context, getenv func(string) string, access cloud.Access) (*cloud.Cloud, error) {
 	settings, err := cloud.SettingsFrom(getenv)
 	if err = errors.Join(err, required("POLICIES", settings.Policies), required("STATE", settings.State), required("TOPIC_ARN", settings.Topic)); err != nil {
 		return nil, err
 	}
-	aws, err := cloud.New(ctx, settings, access, "")
-	if err != nil {
-		return nil, err
-	}
+	return cloud.New(ctx, settings, access, "")
+}
+
+func wire(ctx context.Context, aws *cloud.Cloud, access cloud.Access, log *slog.Logger) (*Handler, error) {
+	settings := aws.Settings
 	object, policyErr := cloud.PolicyObject(aws.S3(), settings.Policies)
 	store, storeErr := cloud.Store(aws.S3(), settings.State)
 	if err := errors.Join(policyErr, storeErr, aws.Presume(ctx)); err != nil {

@@ -57,6 +57,7 @@ type Stack struct {
 	Topic  *sandbox.Topic
 
 	Detect, Remediate *handler.Handler
+	Follow            *handler.Follow
 	// Command is the engine as the command line has it.
 	Command   *engine.Engine
 	Publisher *Recorder
@@ -77,6 +78,7 @@ func New() *Stack {
 	s.OnEvent = s.Send
 	s.Detect, s.Remediate, s.Command = s.function(Detector), s.function(Remediator), s.engine(Operator)
 	s.Command.LooksTwice = false
+	s.Follow = s.NewFollow()
 	return s
 }
 
@@ -154,9 +156,11 @@ func (s *Stack) sendObjectEvent(key string, deleted bool) {
 }
 
 // Schedule sends the event that starts an audit.
-func (s *Stack) Schedule() {
+func (s *Stack) Schedule() { s.Send(s.scheduledEvent()) }
+
+func (s *Stack) scheduledEvent() []byte {
 	s.events++
-	s.Send(fmt.Appendf(nil, `{"id":"schedule-%d","source":"aws.events","detail-type":"Scheduled Event","detail":{}}`, s.events))
+	return fmt.Appendf(nil, `{"id":"schedule-%d","source":"aws.events","detail-type":"Scheduled Event","detail":{}}`, s.events)
 }
 
 // Recorder is the real publisher, and remembers the records of each alert that it sent.
