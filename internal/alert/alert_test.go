@@ -48,7 +48,7 @@ type delivery struct {
 		drift.Report
 		Alert struct {
 			Type, Severity, Status, Account, Kind string
-			Owner                                 []string
+			Owner, Source                         []string
 			Commands                              []struct{ Command string }
 			Omitted                               struct{ Resources, Findings, Actions int }
 		}
@@ -113,6 +113,7 @@ func indented(t *testing.T, text string) string {
 func TestGolden(t *testing.T) {
 	samples := driftSamples(t)
 	maps.Copy(samples, otherSamples("release 41"))
+	maps.Copy(samples, sourceSamples(t))
 	for name, records := range samples {
 		t.Run(name, func(t *testing.T) {
 			d := deliver(t, records...)
@@ -121,7 +122,7 @@ func TestGolden(t *testing.T) {
 				t.Error("Text is not what was sent")
 			}
 			golden.Check(t, name+".txt", "Subject: "+subject+"\n\n"+body)
-			if slices.Contains([]string{"repair", "digest", "lease"}, name) {
+			if slices.Contains([]string{"repair", "digest", "lease", "source-repair"}, name) {
 				golden.Check(t, name+".json", indented(t, d.bodies.Default))
 				golden.Check(t, name+".chat.json", indented(t, *d.chat.Message))
 			}

@@ -3,6 +3,7 @@ package alert
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/service/sns"
@@ -73,7 +74,7 @@ func (n *notice) chat() (*sns.PublishInput, error) {
 	if len(n.records) == 1 {
 		q.Metadata.ThreadID = cmp.Or(n.records[0].Incident, n.records[0].ID)
 	}
-	for _, keyword := range append([]string{string(n.severity), n.status}, head(n.owners(), 5)...) {
+	for _, keyword := range slices.Concat([]string{string(n.severity), n.status}, head(n.owners(), 5), head(sourcesOf(n.records...), 5)) {
 		q.Content.Keywords = append(q.Content.Keywords, prose(keyword, maxChatKeyword))
 	}
 	var long []string

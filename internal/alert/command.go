@@ -54,7 +54,7 @@ func quote(word, avoid string) string {
 func (p Publisher) suggest(purpose, verb string, t drift.Target, flags ...string) command {
 	// Pausing must work while the policy is broken, so only the commands that read it name it.
 	policies := ""
-	if slices.Contains([]string{"allow", "check", "fix", "undo", "validate"}, verb) {
+	if slices.Contains([]string{"accept", "allow", "check", "codify", "fix", "undo", "validate"}, verb) {
 		policies = p.Policies
 	}
 	state := p.State
@@ -80,6 +80,8 @@ func (p Publisher) commands(r drift.Record) []command {
 	switch {
 	case r.Type == drift.PolicyMended, r.Type == drift.Resumed, r.Type == drift.Leased:
 		return []command{p.suggest("See the pauses and leases in force", "status", drift.Target{})}
+	case isAboutSource(r):
+		return []command{p.suggest("See each source's version, age and last error", "status", drift.Target{})}
 	case r.Type == drift.BudgetSpent:
 		return p.budgetCommands(r)
 	case len(r.Pauses) > 0:
@@ -115,14 +117,14 @@ func (p Publisher) resumeCommands(r drift.Record) []command {
 func (p Publisher) driftCommands(r drift.Record) []command {
 	target, plan := r.Resource.Target(), r.Resource.Actions
 	switch {
-	case r.Type == drift.DriftClosed:
+	case r.Type == drift.DriftClosed, r.Type == drift.Accepted:
 		return nil
 	case r.Type == drift.Undo && r.Outcome == drift.Verified:
 		return []command{p.suggest("Let Holdfast repair it again", "resume", target)}
 	case r.Type == drift.Undo, r.Type == drift.CoverLost, len(r.Resource.Findings) == 0:
 		return []command{p.suggest("Check it now", "check", target)}
 	}
-	commands := p.allowCommands(r.Resource)
+	commands := append(p.sourceCommands(r), p.allowCommands(r.Resource)...)
 	if r.Type == drift.Repair && slices.ContainsFunc(plan, undoable) {
 		commands = append(commands, p.undoCommand(r))
 	}
@@ -132,10 +134,14 @@ func (p Publisher) driftCommands(r drift.Record) []command {
 	if slices.ContainsFunc(plan, fixable) {
 		commands = append(commands, p.suggest("Repair it now", "fix", target))
 	}
-	if slices.ContainsFunc(plan, func(a drift.Action) bool { return a.Hold != drift.HeldByMode && a.Hold != drift.HeldByPause }) {
+	if slices.ContainsFunc(plan, pausable) {
 		commands = append(commands, p.suggest("Pause its repairs", "pause", target, "--for", "1h", "--reason", reason))
 	}
 	return commands
+}
+
+func pausable(a drift.Action) bool {
+	return a.Hold != drift.HeldByMode && a.Hold != drift.HeldByPause && !waitsForPerson(a)
 }
 
 // undoable leaves out making a resource again, since Holdfast deletes nothing.
@@ -145,7 +151,10 @@ func undoable(a drift.Action) bool {
 
 // fixable leaves out the holds that bind a person at the command line too.
 func fixable(a drift.Action) bool {
-	binding := []drift.Hold{drift.HeldByMode, drift.HeldByPause, drift.HeldByLease, drift.HeldByUndo, drift.HeldByBreaker, drift.HeldByPolicy, drift.HeldByNeed}
+	binding := []drift.Hold{
+		drift.HeldByMode, drift.HeldByPause, drift.HeldByLease, drift.HeldByUndo, drift.HeldByBreaker, drift.HeldByPolicy,
+		drift.HeldByNeed, drift.HeldByAbsorbed,
+	}
 	return a.Outcome != drift.Verified && !slices.Contains(binding, a.Hold)
 }
 
@@ -188,7 +197,7 @@ func (p Publisher) digestCommands(records []drift.Record) []command {
 	region := targetOf(records[0]).RegionScope()
 	commands := []command{p.suggest("See every difference", "check", region)}
 	if slices.ContainsFunc(records, func(r drift.Record) bool {
-		return r.Resource != nil && slices.ContainsFunc(r.Resource.Actions, fixable)
+		return r.Resource != nil && slices.ContainsFunc(r.Resource.Actions, func(a drift.Action) bool { return fixable(a) && pausable(a) })
 	}) {
 		commands = append(commands, p.suggest("Pause repairs of entries in the whole account", "pause", region.AccountScope(),
 			"--entries-only", "--for", "1h", "--reason", reason))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"holdfast/internal/drift"
 	"holdfast/internal/phrase"
@@ -45,11 +46,17 @@ func summary(r drift.Record) item {
 		count = phrase.Count(len(resource.Findings), "finding")
 	}
 	facts := phrase.Join(", ", resource.ID, count, phrase.With("owned by ", resource.Owner),
+		phrase.With("source ", strings.Join(sourcesOf(r), ", ")),
 		phrase.With("changed by ", resource.Actor.String()), phrase.Attached(resource.Attached))
 	if r.Type == drift.Repair {
 		facts += ", record " + r.ID // what `undo` takes
 	}
 	lines := item{first, facts}
+	if len(resource.Findings) > 0 {
+		if worst := phrase.Worst(resource.Findings); worst.State != "" {
+			lines = append(lines, phrase.Join(" in ", worst.Address, worst.State))
+		}
+	}
 	if why := phrase.Join("; ", resource.Error, r.Detail); why != "" {
 		lines = append(lines, why)
 	}
@@ -58,6 +65,9 @@ func summary(r drift.Record) item {
 	}
 	for _, batch := range phrase.Batches(resource.Actions) {
 		lines = append(lines, outcomeWords[batch.Outcome]+" ("+phrase.Count(len(batch.Actions), "change")+")"+phrase.With(": ", batch.Why))
+	}
+	if canBeCodified(r) {
+		lines = append(lines, "To keep the edit: holdfast codify "+quote(r.ID, ""))
 	}
 	return lines
 }

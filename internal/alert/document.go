@@ -23,7 +23,9 @@ type envelope struct {
 	Severity policy.Severity `json:"severity"`
 	Status   string          `json:"status"`
 	drift.Target
-	// Owner is a list because a digest can have several. Filter policies match any of them.
+	// Source and Owner are lists because a digest can have several. Filter policies match any of them.
+	// Source takes the place of the target's.
+	Source   []string      `json:"source,omitempty"`
 	Owner    []string      `json:"owner,omitempty"`
 	Time     time.Time     `json:"time"`
 	Since    time.Time     `json:"since,omitzero"`
@@ -34,6 +36,7 @@ type envelope struct {
 	Lease    *drift.Lease  `json:"lease,omitempty"`
 	Detail   string        `json:"detail,omitempty"`
 	Records  []member      `json:"records,omitempty"`
+	Imports  []reimport    `json:"imports,omitempty"`
 	Commands []suggestion  `json:"commands"`
 	Console  string        `json:"console,omitempty"`
 	Omitted  omitted       `json:"omitted,omitzero"`
@@ -59,6 +62,7 @@ type omitted struct {
 	Actions    int `json:"actions,omitempty"`
 	Suppressed int `json:"suppressed,omitempty"`
 	LeaseRules int `json:"lease_rules,omitempty"`
+	Imports    int `json:"imports,omitempty"`
 }
 
 // maxText bounds, in characters, the texts that have no limit of their own: errors, details and reasons.
@@ -116,8 +120,9 @@ func (n *notice) envelope(most int) envelope {
 	r := n.records[0]
 	e := envelope{
 		Type: "digest", Title: safeLine(n.title()), Severity: n.severity, Status: n.status, Target: targetOf(r).RegionScope(),
-		Owner: head(n.owners(), max(most, 1)), Time: r.Time, Console: n.console,
+		Source: head(sourcesOf(n.records...), max(most, 1)), Owner: head(n.owners(), max(most, 1)), Time: r.Time, Console: n.console,
 	}
+	e.Imports = keep(reimportsOf(n.records...), most, &e.Omitted.Imports)
 	for _, c := range n.commands {
 		e.Commands = append(e.Commands, suggestion{c.purpose, c.line("")})
 	}

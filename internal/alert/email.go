@@ -51,7 +51,7 @@ func (s section) lines(most int) []string {
 	var lines []string
 	for _, one := range head(s.items, most) {
 		lines = append(lines, safeLine(one[0]))
-		under := head(one[1:], max(most, 3))
+		under := head(one[1:], max(most, s.fewestLines, 3))
 		for _, line := range under {
 			lines = append(lines, "    "+safeLine(line))
 		}

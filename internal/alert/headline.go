@@ -9,7 +9,12 @@ import (
 
 // headline is the title without the account and region.
 func headline(r drift.Record) string {
+	if isAboutSource(r) {
+		return sourceHeadline(r)
+	}
 	switch r.Type {
+	case drift.Accepted:
+		return "A change was accepted as declared on " + scope(r)
 	case drift.Paused:
 		return "Repairs are paused for " + scope(r)
 	case drift.Resumed:

@@ -77,16 +77,18 @@ func (e envelope) attributes() (map[string]types.MessageAttributeValue, error) {
 	set("status", "String", e.Status)
 	set("account", "String", e.Account)
 	set("kind", "String", string(e.Kind))
-	switch len(e.Owner) {
-	case 0:
-	case 1:
-		set("owner", "String", e.Owner[0])
-	default:
-		owners, err := encode(e.Owner)
-		if err != nil {
-			return nil, err
+	for name, values := range map[string][]string{"owner": e.Owner, "source": e.Source} {
+		switch len(values) {
+		case 0:
+		case 1:
+			set(name, "String", values[0])
+		default:
+			list, err := encode(values)
+			if err != nil {
+				return nil, err
+			}
+			set(name, "String.Array", list)
 		}
-		set("owner", "String.Array", owners)
 	}
 	return attributes, nil
 }

@@ -27,6 +27,8 @@ type notice struct {
 type section struct {
 	heading string
 	items   []item
+	// fewestLines is how many lines under an item no cut may take.
+	fewestLines int
 }
 
 // item is a line, and the lines that belong under it.
@@ -60,6 +62,7 @@ func (p Publisher) compose(records []drift.Record) *notice {
 		n.tell(first)
 		n.commands = p.commands(first)
 	}
+	n.tellReimports()
 	n.place, n.console = phrase.Join(", ", target.Account, regionOf(target)), p.consoleLink(target)
 	if len(records) == 1 && first.Type == drift.BudgetSpent {
 		n.place = target.Account // the budget is the account's, in every region
@@ -82,7 +85,7 @@ func (n *notice) add(heading string, lines ...string) {
 
 func (n *notice) addItems(heading string, items []item) {
 	if len(items) > 0 {
-		n.sections = append(n.sections, section{heading, items})
+		n.sections = append(n.sections, section{heading: heading, items: items})
 	}
 }
 
@@ -104,7 +107,7 @@ func severityOf(r drift.Record) policy.Severity {
 		return policy.Medium
 	case r.Resource == nil:
 		return policy.High
-	case r.Type == drift.Undo && r.Outcome == drift.Verified:
+	case r.Type == drift.Undo && r.Outcome == drift.Verified, r.Type == drift.Accepted:
 		floor = policy.Medium
 	case r.Resource.Actions.Cuts():
 		return policy.Critical
@@ -119,9 +122,9 @@ func severityOf(r drift.Record) policy.Severity {
 
 func statusOf(r drift.Record) string {
 	switch r.Type {
-	case drift.DriftClosed, drift.PolicyMended:
+	case drift.DriftClosed, drift.PolicyMended, drift.SourceMended:
 		return statusResolved
-	case drift.Paused, drift.Resumed, drift.Leased, drift.CoverLost, drift.Undo:
+	case drift.Paused, drift.Resumed, drift.Leased, drift.CoverLost, drift.Undo, drift.Accepted:
 		return statusNotice
 	case drift.BudgetSpent:
 		return string(drift.Drifted)

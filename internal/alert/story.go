@@ -12,6 +12,10 @@ import (
 // tell fills in the sections for one record.
 func (n *notice) tell(r drift.Record) {
 	switch {
+	case isAboutSource(r):
+		n.tellSource(r)
+	case r.Type == drift.Accepted && r.Resource != nil:
+		n.tellAccept(r)
 	case r.Type == drift.Paused, r.Type == drift.Resumed, r.Type == drift.Reminder && len(r.Pauses) > 0:
 		n.tellPauses(r)
 	case r.Lease != nil && r.Type == drift.Leased:
@@ -107,7 +111,7 @@ func duration(r drift.Record) string {
 	switch {
 	case r.Since.IsZero() || !r.Time.After(r.Since) || r.Type == drift.Undo || r.Type == drift.CoverLost:
 		return ""
-	case r.Type == drift.DriftClosed || r.Resource.Status == drift.Repaired:
+	case r.Type == drift.DriftClosed || r.Resource != nil && r.Resource.Status == drift.Repaired:
 		return "It lasted " + phrase.Span(r.Time.Sub(r.Since)) + "."
 	}
 	return "Open for " + phrase.Span(r.Time.Sub(r.Since)) + ", since " + drift.Stamp(r.Since) + "."
@@ -116,7 +120,7 @@ func duration(r drift.Record) string {
 func findingItems(resource *drift.Resource) []item {
 	var items []item
 	for _, f := range resource.Findings {
-		one := item{phrase.Sign(f) + " " + phrase.Subject(resource.Kind, f), string(f.Severity) + ": " + phrase.Fault(f) + " (" + f.Policy + ")"}
+		one := item{phrase.Sign(f) + " " + phrase.Subject(resource.Kind, f), string(f.Severity) + ": " + phrase.Fault(f) + " (" + phrase.Where(f) + ")"}
 		if f.Detail != "" {
 			one = append(one, f.Detail)
 		}
@@ -196,8 +200,11 @@ func caveats(resource *drift.Resource) []string {
 			say("Connections that were already open can outlive the revoked rule, until they close or time out.")
 		case action.Type == drift.RemoveRole, action.Type == drift.ReplaceRole:
 			say("Instances can keep the old role for up to an hour.")
-		case action.Type == drift.Authorize && action.After.Rule.AsStored().ID != "":
-			restored = append(restored, phrase.Rule(*action.After.Rule)+": terraform state rm ADDRESS; terraform import ADDRESS "+action.After.Rule.Stored.ID)
+		case action.Type == drift.Authorize:
+			// Where a state holds the rule, the alert gives its real address, or nothing is needed.
+			if missing, id := restoredBy(resource, action); id != "" && missing.State == "" {
+				restored = append(restored, phrase.Rule(*action.After.Rule)+": terraform state rm ADDRESS; terraform import ADDRESS "+id)
+			}
 		}
 	}
 	if len(restored) > 0 {

@@ -15,13 +15,13 @@ import (
 
 var csvColumns = []string{
 	"type", "id", "account", "region", "kind", "resource_id", "name", "severity", "what", "actor", "source_ip",
-	"started", "ended", "seconds_exposed", "policy_version", "outcome", "reason", "repairs",
+	"started", "ended", "seconds_exposed", "policy_version", "outcome", "reason", "repairs", "source", "state", "address",
 }
 
 // maxCell is under the 32,767 characters that a spreadsheet's cell holds.
 const maxCell = 32000
 
-// HistoryCSV writes a row for each incident, pause, resume, lease and undo, oldest first.
+// HistoryCSV writes a row for each incident, pause, resume, lease, undo and accept, oldest first.
 // An incident that the records do not close counts as exposed until now, which is the period's end.
 func HistoryCSV(w io.Writer, records []drift.Record, now time.Time) error {
 	rows := [][]string{csvColumns}
@@ -44,7 +44,7 @@ func (e *evidence) cells(now time.Time) []string {
 	return []string{
 		e.sort, e.id, e.target.Account, e.target.Region, string(e.target.Kind), e.target.Key, e.name, string(e.severity),
 		list(e.what), list(e.actors), list(e.sourceIPs), timestamp(e.started), timestamp(e.ended), exposed,
-		list(e.policies), e.outcome, e.reason, list(e.repairs),
+		list(e.policies), e.outcome, e.reason, list(e.repairs), list(e.sources), list(e.states), list(e.addresses),
 	}
 }
 

@@ -18,6 +18,7 @@ type evidence struct {
 	severity policy.Severity
 	// The lists hold each value once, in the order in which it came up.
 	what, actors, sourceIPs, policies, repairs []string
+	sources, states, addresses                 []string
 	// ended is zero for what is still open, or has no end.
 	started, ended  time.Time
 	outcome, reason string
@@ -31,7 +32,7 @@ func gather(records []drift.Record) []*evidence {
 	incidents := map[string]*evidence{}
 	for _, r := range chronological(records) {
 		switch r.Type {
-		case drift.Paused, drift.Resumed, drift.Leased, drift.Undo:
+		case drift.Paused, drift.Resumed, drift.Leased, drift.Undo, drift.Accepted:
 			endPauses(rows, r)
 			rows = append(rows, operatorRow(r))
 		case drift.DriftOpened, drift.DriftChanged, drift.DriftStands, drift.DriftClosed, drift.Repair, drift.Reminder:
@@ -76,6 +77,15 @@ func (e *evidence) noteActor(actor *drift.Actor) {
 	}
 }
 
+func (e *evidence) noteFindings(resource *drift.Resource) {
+	for _, f := range resource.Findings {
+		note(&e.what, phrase.Subject(resource.Kind, f)+": "+phrase.Fault(f))
+		note(&e.sources, f.Source)
+		note(&e.states, f.State)
+		note(&e.addresses, f.Address)
+	}
+}
+
 // follow takes in an incident's next record.
 func (e *evidence) follow(r drift.Record) {
 	resource := r.Resource
@@ -83,9 +93,7 @@ func (e *evidence) follow(r drift.Record) {
 	if resource.Severity().Rank() > e.severity.Rank() {
 		e.severity = resource.Severity()
 	}
-	for _, f := range resource.Findings {
-		note(&e.what, phrase.Subject(resource.Kind, f)+": "+phrase.Fault(f))
-	}
+	e.noteFindings(resource)
 	note(&e.what, phrase.With("unknown: ", resource.Error))
 	note(&e.policies, r.PolicyVersion)
 	// Whoever ended the drift, or ran the repair, did not cause it.
@@ -124,7 +132,12 @@ func operatorRow(r drift.Record) *evidence {
 	e.noteActor(r.Actor)
 	note(&e.policies, r.PolicyVersion)
 	note(&e.repairs, r.Undoes)
-	note(&e.what, r.Detail)
+	if r.Type == drift.Accepted && r.Resource != nil {
+		e.reason = r.Detail
+		e.noteFindings(r.Resource)
+	} else {
+		note(&e.what, r.Detail)
+	}
 	by := ""
 	for _, pause := range r.Pauses {
 		note(&e.what, phrase.Pause(pause))

@@ -14,6 +14,7 @@ var recordInk = map[drift.RecordType]ink{
 	drift.DriftOpened: yellow, drift.DriftChanged: yellow, drift.DriftStands: yellow, drift.CoverLost: yellow,
 	drift.DriftClosed: green, drift.PolicyMended: green, drift.BudgetSpent: red, drift.PolicyBroken: red,
 	drift.Repair: cyan, drift.Undo: cyan, drift.Paused: magenta, drift.Resumed: magenta, drift.Leased: magenta,
+	drift.SourceBroken: red, drift.SourceMended: green, drift.Accepted: magenta,
 }
 
 // History writes journal records, newest first, each with the ID that `undo` takes.
@@ -56,7 +57,7 @@ func (s Style) recordScope(r drift.Record) string {
 	switch {
 	case r.Resource != nil:
 		return phrase.Join("  ", s.paint(bold, r.Resource.Label()), s.paint(dim, address(r.Resource)))
-	case r.Type == drift.PolicyBroken, r.Type == drift.PolicyMended, r.Type == drift.Reminder && len(r.Pauses) == 0:
+	case r.Type == drift.PolicyBroken, r.Type == drift.PolicyMended, r.Type == drift.Reminder && len(r.Pauses) == 0 && r.Source == "":
 		return s.paint(bold, "the policy")
 	}
 	return s.paint(bold, r.String())

@@ -24,6 +24,8 @@ func journal(t *testing.T) []drift.Record {
 	undone := *web
 	undone.Findings, undone.Actions = nil, web.Actions.Reversed()[:1]
 	undone.Actions[0].Outcome = drift.Verified
+	payments, accepted := drift.Target{Source: "payments"}, sample.Followed(t)
+	accepted.Actions = nil
 	records := []drift.Record{
 		{ID: "r-1", Type: drift.DriftOpened, Time: minute(0), Incident: "r-1", Since: web.Actor.Time, Resource: sample.Named(t, "web"), Actor: web.Actor},
 		{ID: "r-2", Type: drift.Repair, Time: minute(1), Incident: "r-1", Resource: sample.Named(t, "web"), Outcome: drift.Planned},
@@ -38,6 +40,10 @@ func journal(t *testing.T) []drift.Record {
 		}},
 		{ID: "r-9", Type: drift.DriftOpened, Time: minute(30), Incident: "r-9", Since: minute(30), Resource: db},
 		{ID: "r-10", Type: drift.PolicyBroken, Time: minute(40), Detail: "a.yaml:1:1: one\na.yaml:2:1: two"},
+		{ID: "r-11", Type: drift.SourceBroken, Time: minute(41), Target: payments, Detail: "s3://tfstate/app.tfstate: it is encrypted"},
+		{ID: "r-12", Type: drift.Reminder, Time: minute(42), Target: payments, Detail: "s3://tfstate/app.tfstate: it is encrypted"},
+		{ID: "r-13", Type: drift.SourceMended, Time: minute(43), Target: payments},
+		{ID: "r-14", Type: drift.Accepted, Time: minute(44), Target: accepted.Target(), Actor: operator, Resource: accepted, Detail: "agreed"},
 	}
 	for i := range records {
 		records[i].PolicyVersion = "3f9a1c0d"

@@ -59,7 +59,7 @@ type share struct {
 func HTML(w io.Writer, report drift.Report, generated time.Time) error {
 	layout, err := template.New("report").Funcs(template.FuncMap{
 		"safe": Safe, "count": phrase.Count, "address": address, "notable": notable, "gist": gist, "liveRules": liveRules,
-		"sign": phrase.Sign, "subject": phrase.Subject, "fault": phrase.Fault, "described": phrase.Described,
+		"sign": phrase.Sign, "subject": phrase.Subject, "where": phrase.Where, "fault": phrase.Fault, "described": phrase.Described,
 		"suppression": phrase.Suppression, "batches": phrase.Batches, "actor": phrase.Actor, "attached": phrase.Attached,
 	}).Parse(pageHTML)
 	if err != nil {

@@ -36,6 +36,20 @@ func reportOf(resources ...drift.Resource) drift.Report {
 	return drift.NewReport("3f9a1c0d", resources)
 }
 
+func TestFindingsNameTheirSource(t *testing.T) {
+	report := drift.NewReport("", []drift.Resource{*sample.Followed(t)})
+	var text, markdown, page strings.Builder
+	if err := errors.Join(render.Text(&text, report, render.Style{}), render.Markdown(&markdown, report), render.HTML(&page, report, sample.Now)); err != nil {
+		t.Fatal(err)
+	}
+	const want = "policy.yaml:4, source payments, module.web.aws_security_group.this in s3://tfstate/payments/app.tfstate"
+	for _, got := range []string{text.String(), markdown.String(), page.String()} {
+		if !strings.Contains(got, want) {
+			t.Errorf("want %s in:\n%s", want, got)
+		}
+	}
+}
+
 func TestGolden(t *testing.T) {
 	report := sample.Report(t, 0)
 	golden.Check(t, "check.txt", written(t, text, report))

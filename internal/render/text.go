@@ -85,7 +85,7 @@ func (s Style) diff(r *drift.Resource) []string {
 	for _, f := range r.Findings {
 		sign := phrase.Sign(f)
 		rows = append(rows, []cell{
-			{signInk[sign], sign + " " + phrase.Subject(r.Kind, f)}, {severityInk[f.Severity], string(f.Severity)}, {plain, phrase.Fault(f)}, {dim, f.Policy},
+			{signInk[sign], sign + " " + phrase.Subject(r.Kind, f)}, {severityInk[f.Severity], string(f.Severity)}, {plain, phrase.Fault(f)}, {dim, phrase.Where(f)},
 		})
 		if f.Detail != "" {
 			rows = append(rows, []cell{{dim, "    " + f.Detail}})
