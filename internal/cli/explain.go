@@ -8,8 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"holdfast/internal/decide"
 	"holdfast/internal/drift"
 	"holdfast/internal/phrase"
+	"holdfast/internal/policy"
 	"holdfast/internal/ruleset"
 	"holdfast/internal/secgroup"
 	"holdfast/internal/state"
@@ -51,7 +53,16 @@ func (a *app) explain(ctx context.Context, id string, traffic trafficFlags) erro
 	if err != nil {
 		return err
 	}
-	inquiry := drift.Inquiry{Target: target, Policy: current, Now: a.Clock.Now(), Leases: func(string) []drift.Lease { return remembered.Record.Leases }}
+	now := a.Clock.Now()
+	inquiry := drift.Inquiry{
+		Target: target, Policy: current, Now: now,
+		Leases: func(string) []drift.Lease { return remembered.Record.Leases },
+		Authors: func(_ string, declared *policy.Declaration, live drift.Contents) drift.Authorship {
+			in := decide.Input{Now: now, ReadAt: now}
+			in.Policy, in.Cause = current, byCommand
+			return decide.Authors(remembered.Record, in, declared, live)
+		},
+	}
 	explanation, err := s.groups(target.Account, target.Region).Explain(ctx, inquiry, asked)
 	if err != nil {
 		return err
@@ -96,6 +107,12 @@ func (a *app) writeExplanation(e secgroup.Explanation, traffic string) {
 		secgroup.NotAllowed:    "No: %s (%s) does not allow %s.",
 		secgroup.MayBeAllowed:  "Unknown: %s (%s) may allow %s.",
 	}[e.Allowed], e.Name, e.ID, traffic)
+	if e.Source != "" {
+		a.say("Source %s governs it%s.", e.Source, phrase.With(", as ", phrase.Join(" in ", e.Address, e.State)))
+	}
+	for _, reason := range e.Ignored {
+		a.say("%s.", reason)
+	}
 	if len(e.Rules) > 0 {
 		a.say("")
 		a.say("Live rules that allow it")
@@ -110,7 +127,8 @@ func (a *app) writeExplanation(e secgroup.Explanation, traffic string) {
 		a.say("Policy")
 	}
 	for _, line := range e.Policy {
-		a.say("  %-9s  %s", line.Says, phrase.Join(", ", line.At, line.Rule, phrase.With("guardrail ", line.Guardrail), phrase.With("mode ", line.Mode), untilIfAny(line)))
+		at := phrase.Join(" in ", line.Address, line.At)
+		a.say("  %-9s  %s", line.Says, phrase.Join(", ", at, line.Rule, phrase.With("guardrail ", line.Guardrail), phrase.With("mode ", line.Mode), untilIfAny(line)))
 	}
 	if e.Error != "" {
 		a.say("")

@@ -129,24 +129,33 @@ func (im *importer) noteOverlap(groups []Group, profiles []Profile) {
 	for _, b := range im.blocks {
 		written[b.stem] = im.Replace
 	}
-	var places []string
-	note := func(at policy.Position) {
-		if !written[stemOf(path.Base(at.File))] {
+	var places, sources []string
+	note := func(at policy.Position, origin policy.Origin) {
+		if origin.Source != nil {
+			// A broken source's entry only stands in for those that it may have.
+			if origin.Source.Err == nil {
+				sources = append(sources, origin.SourceName())
+			}
+		} else if !written[stemOf(path.Base(at.File))] {
 			places = append(places, at.FileLine())
 		}
 	}
 	for _, group := range groups {
 		if entries := im.Given.EntriesFor(group.Subject); len(entries) > 0 {
-			note(entries[0].At)
+			note(entries[0].At, entries[0].Origin)
 		}
 	}
 	for _, profile := range profiles {
 		if entries := im.Given.ProfileEntriesFor(profile.Account, profile.Name); len(entries) > 0 {
-			note(entries[0].At)
+			note(entries[0].At, entries[0].Origin)
 		}
 	}
 	if len(places) > 0 {
 		im.notef("the policies already have an entry for %d of these resources (one is at %s): keep one entry for each",
 			len(places), slices.Min(places))
+	}
+	if len(sources) > 0 {
+		im.notef("sources already govern %d of these resources (one is source %s): an entry in the root policy would take them over",
+			len(sources), slices.Min(sources))
 	}
 }

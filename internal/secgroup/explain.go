@@ -31,8 +31,28 @@ type Explanation struct {
 	// Rules are the live rules that allow any of it.
 	Rules  []ruleset.Permission `json:"rules"`
 	Policy []PolicyLine         `json:"policy"`
+	// Origin is that of the entry that governs the group.
+	Origin
+	// Ignored says why sources that name the group do not govern it.
+	Ignored []string `json:"ignored,omitempty"`
 	// Error says what could not be told.
 	Error string `json:"error,omitempty"`
+}
+
+// Origin names a source and, for Terraform, where a group or a rule is declared. It is zero for the root policy.
+type Origin struct {
+	Source  string `json:"source,omitempty"`
+	State   string `json:"state,omitempty"`
+	Address string `json:"address,omitempty"`
+}
+
+// originOf gives the rule's own address where a rule resource holds it, and otherwise the group's.
+func (e explainer) originOf(ruleKey string) Origin {
+	if len(e.entries) != 1 {
+		return Origin{}
+	}
+	f := drift.Finding{}.From(e.entries[0].From(), ruleKey)
+	return Origin{f.Source, f.State, f.Address}
 }
 
 // PolicyLine is one thing that the policy, or a lease, says of the traffic.
@@ -46,6 +66,8 @@ type PolicyLine struct {
 	// Rule is the rule that is meant, where it is one.
 	Rule  string    `json:"rule,omitempty"`
 	Until time.Time `json:"until,omitzero"`
+	// Address is that of the Terraform resource that declares a wanted rule. At is then its state.
+	Address string `json:"address,omitempty"`
 }
 
 // Explain answers for the traffic of the asked rules together.
@@ -55,6 +77,7 @@ func (k Kind) Explain(ctx context.Context, inquiry drift.Inquiry, asked []rulese
 		return Explanation{}, err
 	}
 	e := explainer{c, asked, &Explanation{ID: c.group.ID, Name: c.group.Name, Rules: []ruleset.Permission{}, Policy: []PolicyLine{}}}
+	e.out.Origin, e.out.Ignored = e.originOf(""), c.Policy.IgnoredFor(c.group.Subject)
 	e.explainLive()
 	e.explainEntries()
 	for _, guardrail := range c.guardrails {
@@ -141,15 +164,33 @@ func (e explainer) explainLease(rule ruleset.Rule) {
 func (e explainer) explainEntries() {
 	for _, desired := range e.desired {
 		if e.carries(desired.Rule) {
-			e.say(PolicyLine{Says: "wants", At: desired.Spec.At.FileLine(), Rule: desired.String()})
+			line := PolicyLine{Says: "wants", At: desired.Spec.At.FileLine(), Rule: desired.String()}
+			if desired.Spec.Declared != nil {
+				line.Address = e.originOf(desired.String()).Address
+			}
+			e.say(line)
 		}
 	}
 	for _, entry := range e.entries {
-		e.explainSpecs(entry.Tolerate, PolicyLine{Says: "tolerates"})
+		e.explainTolerated(entry)
 	}
 	for _, live := range e.out.Rules {
 		if !e.isDesired(live.Rule) && e.unexpected(live) {
 			e.say(PolicyLine{Says: "omits", At: e.entry.At.FileLine(), Mode: e.entry.Mode.String(), Rule: live.String()})
+		}
+	}
+}
+
+// explainTolerated names Holdfast itself for the controllers' rules, which no line of a file tolerates.
+func (e explainer) explainTolerated(entry *policy.GroupEntry) {
+	written := slices.DeleteFunc(slices.Clone(entry.Tolerate), func(spec policy.RuleSpec) bool { return spec.At.File == "" })
+	said := len(e.out.Policy)
+	if e.explainSpecs(written, PolicyLine{Says: "tolerates"}); entry.Terraform == nil || len(e.out.Policy) > said {
+		return
+	}
+	for _, live := range e.out.Rules {
+		if tolerated, _ := entry.Tolerates(live, e.around); tolerated && !e.isDesired(live.Rule) {
+			e.say(PolicyLine{Says: "tolerates", At: "Holdfast's list of controllers' rules", Rule: live.String()})
 		}
 	}
 }
