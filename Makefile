@@ -17,7 +17,7 @@ lint_cache   := $(CURDIR)/.lint-cache
 build_cli     = go build -ldflags '-s -w -X holdfast/internal/cli.release=$(VERSION)'
 # No version and no commit, so that Terraform redeploys a function only when its code has changed.
 build_lambda := GOOS=linux GOARCH=arm64 go build -buildvcs=false -tags lambda.norpc -ldflags '-s -w'
-zips         := dist/detect.zip dist/remediate.zip
+zips         := dist/detect.zip dist/remediate.zip dist/follow.zip
 archives     := $(addprefix archive/,$(PLATFORMS))
 
 .PHONY: help build demo test soak e2e lint lint-go lint-infra lint-workflows fuzz bench tools
@@ -81,7 +81,7 @@ $(zips): dist/%.zip:
 	go run ./scripts/pack -max-mb 8 $@ dist/stage/$* >dist/stage/$*.sha256
 
 release: dist $(archives) ## Add the command line's archives for PLATFORMS, and checksums
-	cd dist/stage && cat detect.sha256 remediate.sha256 $(addsuffix .sha256,$(subst /,_,$(PLATFORMS))) >../checksums.txt
+	cd dist/stage && cat $(notdir $(zips:.zip=.sha256)) $(addsuffix .sha256,$(subst /,_,$(PLATFORMS))) >../checksums.txt
 
 $(archives): platform = $(subst /,_,$*)
 $(archives): archive/%:

@@ -93,3 +93,40 @@ resource "aws_cloudwatch_metric_alarm" "audit_missed" {
   period             = var.audit_interval_minutes * 60
   evaluation_periods = 3
 }
+
+resource "aws_cloudwatch_metric_alarm" "follow_stopped" {
+  count = var.create_alarms && local.follows ? 1 : 0
+
+  alarm_name          = "${var.name}-follow-stopped"
+  alarm_description   = "${var.name}-follow has finished no pass for 15 minutes, so changes to Terraform states go unseen. Run `holdfast doctor`."
+  comparison_operator = "LessThanThreshold"
+  threshold           = 1
+  alarm_actions       = local.alarm_topics
+  tags                = var.tags
+
+  # Treating missing data as breaching would sound the alarm on a new installation. Instead, the expression gives 0 for
+  # a silent period that comes after a pass, and nothing for one that comes before any. The six periods keep the last
+  # pass in view while three silent ones are counted. Once it is out of view, "ignore" keeps the alarm on.
+  treat_missing_data  = "ignore"
+  evaluation_periods  = 6
+  datapoints_to_alarm = 3
+
+  metric_query {
+    id          = "since_first"
+    label       = "Passes, from the first one on"
+    expression  = "IF(FILL(passes, REPEAT) > 0, FILL(passes, 0))"
+    return_data = true
+  }
+
+  metric_query {
+    id = "passes"
+
+    metric {
+      namespace   = local.own_metric.namespace
+      metric_name = "FollowPasses"
+      dimensions  = local.own_metric.dimensions
+      stat        = "Sum"
+      period      = 300
+    }
+  }
+}

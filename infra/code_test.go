@@ -12,6 +12,7 @@ import (
 	"holdfast/internal/alert"
 	"holdfast/internal/cloud"
 	"holdfast/internal/doctor"
+	"holdfast/internal/follow"
 	"holdfast/internal/handler"
 	"holdfast/internal/instanceprofile"
 	"holdfast/internal/kinds"
@@ -56,6 +57,8 @@ func TestRolesAllowExactlyWhatTheCodeCalls(t *testing.T) {
 	needed := map[string][]string{
 		"detect":       slices.Concat(inspect, atHome, notify),
 		"remediate":    slices.Concat(inspect, repair, atHome, notify),
+		"follow":       slices.Concat(calls[follow.S3API](), atHome, notify),
+		"publisher":    slices.Concat(calls[policysource.ReadAPI](), []string{"s3:PutObject"}),
 		"operator":     slices.Concat(inspect, repair, undo, atHome, page, checkAccount, checkHome),
 		"member_read":  slices.Concat(inspect, checkAccount),
 		"member_write": slices.Concat(inspect, repair, undo),

@@ -42,6 +42,8 @@ func router(t *testing.T) func(event []byte) string {
 		"${bucket}", "example-drift-policies",
 		"${key}", "policies/example-web.json",
 		"${encoded_key}", "policies%2Fexample-web.json",
+		"${sources}", "policies/sources/",
+		"${encoded_sources}", "policies%2Fsources%2F",
 	).Replace(string(read(t, "policy-events.json"))))
 
 	return func(event []byte) string {
@@ -92,6 +94,11 @@ func TestVariedEventsAreRouted(t *testing.T) {
 		{"a custom event that imitates a call", "02-authorize-ingress-flat", `"aws.ec2"`, `"ec2"`, ""},
 		{"a write to the state", "34-s3-object-created", "policies/example-web.json", "state/records/a.json", ""},
 		{"another bucket", "34-s3-object-created", "example-drift-policies", "other", ""},
+		{"a published source", "34-s3-object-created", "example-web.json", "sources/web.zip", "policy"},
+		{"a followed source", "34-s3-object-created", "example-web.json", "sources/followed/web.zip", "policy"},
+		{"an encoded source", "34-s3-object-created", "policies/example-web.json", "policies%2Fsources%2Fweb.zip", "policy"},
+		{"beside the sources", "34-s3-object-created", "example-web.json", "sources.zip", ""},
+		{"a source's record", "34-s3-object-created", "policies/example-web.json", "state/records/sources/web.json", ""},
 		{"an encoded key", "34-s3-object-created", "policies/example", "policies%2Fexample", "policy"},
 	}
 	route := router(t)

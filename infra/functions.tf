@@ -1,7 +1,8 @@
-# The two functions, their settings and their logs.
+# The functions, their settings and their logs.
 
 locals {
-  functions = merge(
+  # These take messages from a queue each, and are retried when they fail.
+  consumers = merge(
     {
       detect = {
         description = "Holdfast: finds drift in security groups and instance profiles"
@@ -21,6 +22,14 @@ locals {
       }
     },
   )
+
+  functions = merge(local.consumers, !local.follows ? {} : {
+    follow = {
+      description = "Holdfast: reads Terraform states, and keeps only their rules and roles"
+      zip         = coalesce(var.follow_zip, "${path.module}/../dist/follow.zip")
+      timeout     = 300
+    }
+  })
 
   # What the functions and the command line share. Empty means unset.
   settings = {
@@ -86,6 +95,9 @@ resource "aws_lambda_function" "this" {
   timeout          = each.value.timeout
   tags             = var.tags
 
+  # Two passes of follow at once would read the same states, and race to save the same extracts.
+  reserved_concurrent_executions = each.key == "follow" ? 1 : null
+
   environment {
     variables = local.environment[each.key]
   }
@@ -101,7 +113,7 @@ resource "aws_lambda_function" "this" {
 }
 
 resource "aws_lambda_event_source_mapping" "queue" {
-  for_each = local.functions
+  for_each = local.consumers
 
   function_name           = aws_lambda_function.this[each.key].arn
   event_source_arn        = aws_sqs_queue.this[each.value.queue].arn
@@ -120,7 +132,7 @@ resource "aws_lambda_event_source_mapping" "queue" {
 }
 
 resource "aws_lambda_function_event_invoke_config" "this" {
-  for_each = local.functions
+  for_each = local.consumers
 
   function_name          = aws_lambda_function.this[each.key].function_name
   maximum_retry_attempts = 2

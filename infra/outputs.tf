@@ -26,7 +26,7 @@ output "chat_topic_arn" {
 }
 
 output "functions" {
-  description = "The name, role and environment of detect and, unless read_only is set, of remediate."
+  description = "The name, role and environment of detect, of remediate unless read_only is set, and of follow if it is installed."
   value = {
     for key, function in aws_lambda_function.this : key => {
       name        = function.function_name
@@ -39,6 +39,11 @@ output "functions" {
 output "operator_policy" {
   description = "An IAM policy document that allows every command. Attach it to the people and pipelines that use the command line."
   value       = jsonencode({ Version = "2012-10-17", Statement = local.statements.operator })
+}
+
+output "source_policies" {
+  description = "For each of published_sources, an IAM policy document that allows publishing that source and no other. Attach it to the team's pipeline."
+  value       = { for name, statements in local.publisher_statements : name => jsonencode({ Version = "2012-10-17", Statement = statements }) }
 }
 
 output "member_stack" {

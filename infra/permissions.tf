@@ -35,33 +35,43 @@ locals {
     { for sid, arns in local.read_resources : sid => [for arn in arns : arn if local.covers_home] },
     { for sid, arns in local.write_resources : sid => [for arn in arns : arn if local.writes_home] },
     {
-      ReadPolicy       = ["${local.bucket_arn}/${local.policy_key}"]
-      PublishPolicy    = ["${local.bucket_arn}/${local.policy_key}"]
-      KeepState        = ["${local.bucket_arn}/state/*"]
-      ListBucket       = [local.bucket_arn]
-      Alert            = [for topic in aws_sns_topic.this : topic.arn]
-      QueueWork        = [aws_sqs_queue.this["work"].arn]
-      QueueRepairs     = var.read_only ? [] : [aws_sqs_queue.this["repair"].arn]
-      ListAccounts     = local.organization ? ["*"] : []
-      AssumeReadRole   = [for root in local.member_arn_roots : "${root}:role/${local.read_role}"]
-      AssumeWriteRole  = [for root in local.member_arn_roots : "${root}:role/${local.write_role}" if !var.read_only]
-      CheckRules       = ["arn:${local.partition}:events:*:${local.home_account}:rule/${var.name}*"]
-      CheckRoles       = ["${local.iam_arn}:role/${var.name}-*"]
-      CheckTopic       = [aws_sns_topic.this["alerts"].arn]
-      CheckQueues      = ["arn:${local.partition}:sqs:${local.home_region}:${local.home_account}:${var.name}-*"]
-      ConsumeWork      = [aws_sqs_queue.this["work"].arn]
-      ConsumeRepairs   = var.read_only ? [] : [aws_sqs_queue.this["repair"].arn]
-      KeepFailedEvents = [aws_sqs_queue.dead["events"].arn]
-      DetectLogs       = ["${aws_cloudwatch_log_group.function["detect"].arn}:*"]
-      RemediateLogs    = var.read_only ? [] : ["${aws_cloudwatch_log_group.function["remediate"].arn}:*"]
-      UseKey           = var.kms_key_arn == null ? [] : [var.kms_key_arn]
+      ReadPolicy        = ["${local.bucket_arn}/${local.policy_key}"]
+      PublishPolicy     = ["${local.bucket_arn}/${local.policy_key}"]
+      ReadSources       = ["${local.sources_arn}*"]
+      PublishSources    = ["${local.sources_arn}*"]
+      SaveExtracts      = ["${local.sources_arn}followed/*"]
+      ListStates        = [] # see list_states, which has a statement for each bucket
+      ReadStates        = local.state_arns
+      DecryptStates     = distinct(flatten(var.state_buckets[*].kms_key_arns))
+      AssumeStateRoles  = var.state_roles
+      KeepSourceRecords = ["${local.bucket_arn}/state/records/sources/*", "${local.bucket_arn}/state/journal/*"]
+      KeepState         = ["${local.bucket_arn}/state/*"]
+      ListBucket        = [local.bucket_arn]
+      Alert             = [for topic in aws_sns_topic.this : topic.arn]
+      QueueWork         = [aws_sqs_queue.this["work"].arn]
+      QueueRepairs      = var.read_only ? [] : [aws_sqs_queue.this["repair"].arn]
+      ListAccounts      = local.organization ? ["*"] : []
+      AssumeReadRole    = [for root in local.member_arn_roots : "${root}:role/${local.read_role}"]
+      AssumeWriteRole   = [for root in local.member_arn_roots : "${root}:role/${local.write_role}" if !var.read_only]
+      CheckRules        = ["arn:${local.partition}:events:*:${local.home_account}:rule/${var.name}*"]
+      CheckRoles        = ["${local.iam_arn}:role/${var.name}-*"]
+      CheckTopic        = [aws_sns_topic.this["alerts"].arn]
+      CheckQueues       = ["arn:${local.partition}:sqs:${local.home_region}:${local.home_account}:${var.name}-*"]
+      ConsumeWork       = [aws_sqs_queue.this["work"].arn]
+      ConsumeRepairs    = var.read_only ? [] : [aws_sqs_queue.this["repair"].arn]
+      KeepFailedEvents  = [aws_sqs_queue.dead["events"].arn]
+      DetectLogs        = ["${aws_cloudwatch_log_group.function["detect"].arn}:*"]
+      RemediateLogs     = var.read_only ? [] : ["${aws_cloudwatch_log_group.function["remediate"].arn}:*"]
+      FollowLogs        = local.follows ? ["${aws_cloudwatch_log_group.function["follow"].arn}:*"] : []
+      UseKey            = var.kms_key_arn == null ? [] : [var.kms_key_arn]
     },
   )
 
   conditions = merge(
     {
-      PassRoles    = { StringEquals = { "iam:PassedToService" = ["ec2.amazonaws.com", "ec2.amazonaws.com.cn"] } }
-      UndoRuleTags = { StringEquals = { "ec2:CreateAction" = ["AuthorizeSecurityGroupIngress", "AuthorizeSecurityGroupEgress"] } }
+      PassRoles     = { StringEquals = { "iam:PassedToService" = ["ec2.amazonaws.com", "ec2.amazonaws.com.cn"] } }
+      DecryptStates = { StringLike = { "kms:ViaService" = ["s3.*.amazonaws.com", "s3.*.amazonaws.com.cn"] } }
+      UndoRuleTags  = { StringEquals = { "ec2:CreateAction" = ["AuthorizeSecurityGroupIngress", "AuthorizeSecurityGroupEgress"] } }
     },
     {
       for sid in ["AssumeReadRole", "AssumeWriteRole"] : sid => { StringEquals = { "aws:ResourceOrgID" = [var.organization_id] } }
@@ -70,7 +80,7 @@ locals {
   )
 
   allowed = {
-    for role in ["detect", "remediate", "operator"] : role => [
+    for role in ["detect", "remediate", "follow", "operator", "publisher"] : role => [
       for sid, statement in local.permissions : merge(
         { Sid = sid, Effect = "Allow", Action = statement.actions, Resource = local.resources[sid] },
         { for name, condition in local.conditions : "Condition" => condition if name == sid },
@@ -117,8 +127,18 @@ locals {
   statements = {
     detect    = concat(local.allowed.detect, [local.journal_limit])
     remediate = concat(local.allowed.remediate, [local.journal_limit], local.tag_limits)
+    follow    = concat(local.allowed.follow, local.list_states, [local.journal_limit])
 
     # A denial here would also take away what a person may do through other policies.
     operator = local.allowed.operator
+  }
+
+  # Of all the sources, a team's pipeline reads and writes only its own.
+  publisher_statements = {
+    for name in var.published_sources : name => [
+      for statement in local.allowed.publisher : merge(statement, {
+        Resource = contains(["ReadSources", "PublishSources"], statement.Sid) ? ["${local.sources_arn}${name}.zip"] : statement.Resource
+      })
+    ]
   }
 }

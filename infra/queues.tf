@@ -1,8 +1,8 @@
-# The queue that each function consumes, and where whatever keeps failing ends up.
+# The queue that detect and remediate each consume, and where whatever keeps failing ends up.
 
 locals {
   queues = {
-    for name, function in local.functions : function.queue => {
+    for name, function in local.consumers : function.queue => {
       fifo    = function.fifo
       timeout = function.timeout
     }

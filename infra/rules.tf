@@ -28,13 +28,15 @@ locals {
       }
       policy = {
         name        = "policy"
-        description = "Holdfast: the policy was published or deleted"
+        description = "Holdfast: the policy or one of its sources was published or deleted"
 
         # AWS does not say whether the key in these events is URL-encoded, so both forms match.
         pattern = jsonencode(jsondecode(templatefile("${path.module}/policy-events.json", {
-          bucket      = local.bucket
-          key         = local.policy_key
-          encoded_key = urlencode(local.policy_key)
+          bucket          = local.bucket
+          key             = local.policy_key
+          encoded_key     = urlencode(local.policy_key)
+          sources         = local.sources_prefix
+          encoded_sources = urlencode(local.sources_prefix)
         })))
       }
       audit = {

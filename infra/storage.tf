@@ -4,6 +4,10 @@ locals {
   bucket     = aws_cloudformation_stack.storage.outputs["Bucket"]
   bucket_arn = "arn:${local.partition}:s3:::${local.bucket}"
   policy_key = "policy/policies.zip"
+
+  # The code looks for sources in this folder beside the root policy.
+  sources_prefix = "policy/sources/"
+  sources_arn    = "${local.bucket_arn}/${local.sources_prefix}"
 }
 
 # Terraform can only delete a bucket or refuse to destroy. CloudFormation can let go of one, with

@@ -24,6 +24,12 @@ variable "remediate_zip" {
   default     = null
 }
 
+variable "follow_zip" {
+  description = "Path of the follow function's archive, which only state_buckets and state_roles need. Null means dist/follow.zip, which `make dist` builds."
+  type        = string
+  default     = null
+}
+
 variable "starter_policy" {
   description = "Path of the YAML file or zip that becomes the first policy. Null means policies/guardrails.yaml. Later changes are ignored: use `holdfast publish`."
   type        = string
@@ -122,6 +128,60 @@ variable "stack_set" {
   validation {
     condition     = var.stack_set == null ? true : contains(["SELF", "DELEGATED_ADMIN"], var.stack_set.call_as)
     error_message = "The value of call_as must be SELF or DELEGATED_ADMIN."
+  }
+}
+
+# Sources
+
+# These two are lists because the size of a set is unknown while one of its members is yet to be created.
+variable "state_buckets" {
+  description = "Buckets whose Terraform states follow may read: the keys that start with one of the prefixes, also in workspaces, or all keys if there is none. This or state_roles installs follow."
+  type = list(object({
+    name         = string
+    prefixes     = optional(list(string), [])
+    kms_key_arns = optional(list(string), [])
+  }))
+  default  = []
+  nullable = false
+
+  validation {
+    condition     = alltrue([for bucket in var.state_buckets : can(regex("^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$", bucket.name))])
+    error_message = "Give each bucket's bare name, such as acme-tfstate: no s3://, ARN, key or *."
+  }
+
+  validation {
+    # IAM would read *, ? and $ as wildcards and variables.
+    condition     = alltrue([for prefix in flatten(var.state_buckets[*].prefixes) : can(regex("^[^/*?$][^*?$]*$", prefix))])
+    error_message = "A prefix is the start of a key, such as payments/. It must not be empty, start with /, or hold *, ? or $. For a whole bucket, leave prefixes out."
+  }
+
+  validation {
+    condition     = alltrue([for arn in flatten(var.state_buckets[*].kms_key_arns) : can(regex("^arn:[a-z-]+:kms:[a-z0-9-]+:[0-9]{12}:key/[a-z0-9-]+$", arn))])
+    error_message = "Give each key's ARN. An alias or a bare ID does not work in an IAM policy."
+  }
+}
+
+variable "state_roles" {
+  description = "ARNs of the roles that follow may assume to read states, as the root policy's sources name them. This or state_buckets installs follow."
+  type        = list(string)
+  default     = []
+  nullable    = false
+
+  validation {
+    condition     = alltrue([for arn in var.state_roles : can(regex("^arn:[a-z-]+:iam::[0-9]{12}:role/[\\w+=,.@/-]+$", arn))])
+    error_message = "Each must be one role's ARN, without *."
+  }
+}
+
+variable "published_sources" {
+  description = "Names of the root policy's sources that teams publish. Each gets an IAM policy document in the source_policies output."
+  type        = set(string)
+  default     = []
+  nullable    = false
+
+  validation {
+    condition     = alltrue([for name in var.published_sources : can(regex("^[a-z0-9][a-z0-9_-]{0,63}$", name))])
+    error_message = "A source's name is up to 64 lower-case letters, digits, - and _, and starts with a letter or a digit."
   }
 }
 

@@ -38,6 +38,9 @@ release first
 (umask 077 && export TZ=Asia/Tokyo && git clone --quiet "file://$work/first" elsewhere/second && release elsewhere/second)
 diff first/dist/checksums.txt elsewhere/second/dist/checksums.txt
 (cd first/dist && shasum -a 256 --check checksums.txt)
+for function in first/functions/*; do
+  grep -q " ${function##*/}.zip$" first/dist/checksums.txt
+done
 
 mkdir unpacked
 tar -xzf first/dist/holdfast_*.tar.gz -C unpacked

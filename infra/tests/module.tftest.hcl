@@ -382,6 +382,201 @@ run "members_without_home" {
   }
 }
 
+run "no_follow_unless_asked" {
+  command = plan
+
+  variables {
+    published_sources = ["storefront"]
+    follow_zip        = "not-needed.zip"
+  }
+
+  assert {
+    condition     = keys(output.functions) == ["detect", "remediate"] && length(aws_cloudwatch_event_rule.follow) + length(aws_cloudwatch_metric_alarm.follow_stopped) == 0
+    error_message = "follow is installed with no state to read."
+  }
+
+  assert {
+    condition = alltrue([
+      for policy in concat(values(aws_iam_role_policy.function)[*].policy, [output.operator_policy]) :
+      contains(jsondecode(policy).Statement, { Sid = "ReadSources", Effect = "Allow", Action = ["s3:GetObject"], Resource = ["arn:aws:s3:::store/policy/sources/*"] })
+    ])
+    error_message = "A role may not read the sources."
+  }
+
+  assert {
+    condition = jsondecode(aws_cloudwatch_event_rule.detect["policy"].event_pattern).detail.object.key == [
+      "policy/policies.zip", "policy%2Fpolicies.zip", { prefix = "policy/sources/" }, { prefix = "policy%2Fsources%2F" },
+    ]
+    error_message = "A change to a source does not reach detect."
+  }
+}
+
+run "published_sources" {
+  command = plan
+
+  variables {
+    published_sources = ["shop", "shop-eu"]
+    kms_key_arn       = "arn:aws:kms:eu-west-1:111111111111:key/own"
+  }
+
+  assert {
+    condition = keys(output.source_policies) == ["shop", "shop-eu"] && alltrue([
+      for name, policy in output.source_policies : { for s in jsondecode(policy).Statement : s.Sid => concat(s.Action, s.Resource) } == {
+        PublishSources = ["s3:PutObject", "arn:aws:s3:::store/policy/sources/${name}.zip"]
+        ReadSources    = ["s3:GetObject", "arn:aws:s3:::store/policy/sources/${name}.zip"]
+        ReadPolicy     = ["s3:GetObject", "arn:aws:s3:::store/policy/policies.zip"]
+        ListBucket     = ["s3:ListBucket", "arn:aws:s3:::store"]
+        UseKey         = ["kms:Decrypt", "kms:GenerateDataKey", var.kms_key_arn]
+      }
+    ])
+    error_message = "A team must be able to write its own source, and nothing else."
+  }
+}
+
+run "follow" {
+  command = plan
+
+  variables {
+    follow_zip  = "versions.tf"
+    state_roles = ["arn:aws:iam::333333333333:role/holdfast-states"]
+    state_buckets = [
+      { name = "tf-shared", prefixes = ["payments/"], kms_key_arns = ["arn:aws:kms:eu-west-1:111111111111:key/tf"] },
+      { name = "tf-network" },
+    ]
+  }
+
+  assert {
+    condition = {
+      for s in jsondecode(aws_iam_role_policy.function["follow"].policy).Statement : s.Sid => concat(s.Action, s.Resource)
+      if !contains(["Alert", "QueueWork", "FollowLogs"], s.Sid)
+      } == {
+      ListStates1           = ["s3:ListBucket", "arn:aws:s3:::tf-shared"]
+      ListStates2           = ["s3:ListBucket", "arn:aws:s3:::tf-network"]
+      ReadStates            = ["s3:GetObject", "arn:aws:s3:::tf-shared/payments/*", "arn:aws:s3:::tf-shared/env:/*/payments/*", "arn:aws:s3:::tf-network/*"]
+      DecryptStates         = ["kms:Decrypt", "arn:aws:kms:eu-west-1:111111111111:key/tf"]
+      AssumeStateRoles      = ["sts:AssumeRole", "arn:aws:iam::333333333333:role/holdfast-states"]
+      ListBucket            = ["s3:ListBucket", "arn:aws:s3:::store"]
+      ReadPolicy            = ["s3:GetObject", "arn:aws:s3:::store/policy/policies.zip"]
+      ReadSources           = ["s3:GetObject", "arn:aws:s3:::store/policy/sources/*"]
+      SaveExtracts          = ["s3:PutObject", "arn:aws:s3:::store/policy/sources/followed/*"]
+      KeepSourceRecords     = ["s3:GetObject", "s3:PutObject", "arn:aws:s3:::store/state/records/sources/*", "arn:aws:s3:::store/state/journal/*"]
+      NeverOverwriteJournal = ["s3:PutObject", "arn:aws:s3:::store/state/journal/*"]
+    }
+    error_message = "follow may do more or less than it must."
+  }
+
+  assert {
+    condition = {
+      for s in jsondecode(aws_iam_role_policy.function["follow"].policy).Statement : s.Sid => s.Condition.StringLike if can(s.Condition.StringLike)
+      } == {
+      ListStates1   = { "s3:prefix" = ["payments/*", "env:/*/payments/*", "env:/"] }
+      DecryptStates = { "kms:ViaService" = ["s3.*.amazonaws.com", "s3.*.amazonaws.com.cn"] }
+    }
+    error_message = "Listing must keep to the bucket's own prefixes, and decrypting to S3."
+  }
+
+  assert {
+    condition = alltrue([
+      for policy in [aws_iam_role_policy.function["detect"].policy, aws_iam_role_policy.function["remediate"].policy, output.operator_policy] :
+      !can(regex("tf-shared|tf-network|key/tf|holdfast-states", policy))
+    ])
+    error_message = "Something other than follow can reach the states."
+  }
+
+  assert {
+    condition     = output.functions.follow.environment == output.functions.remediate.environment
+    error_message = "follow does not get the variables of the other functions."
+  }
+
+  assert {
+    condition = (
+      aws_cloudwatch_event_rule.follow[0].schedule_expression == "rate(1 minute)" &&
+      aws_lambda_function.this["follow"].reserved_concurrent_executions == 1 &&
+      alltrue([
+        for retries in [aws_lambda_function_event_invoke_config.follow[0], aws_cloudwatch_event_target.follow[0].retry_policy[0]] :
+        retries.maximum_retry_attempts == 0 && retries.maximum_event_age_in_seconds == 60
+      ])
+    )
+    error_message = "follow must run each minute, one pass at a time, and never be retried."
+  }
+
+  assert {
+    condition     = keys(aws_sqs_queue.this) == ["repair", "work"] && keys(aws_lambda_function_event_invoke_config.this) == ["detect", "remediate"]
+    error_message = "follow has a queue or dead letters."
+  }
+
+  assert {
+    condition     = aws_cloudwatch_metric_alarm.this["follow-errors"].dimensions.FunctionName == "holdfast-follow"
+    error_message = "No alarm watches follow's errors."
+  }
+
+  assert {
+    condition = alltrue([
+      for alarm in [aws_cloudwatch_metric_alarm.follow_stopped[0]] :
+      alarm.treat_missing_data == "ignore" && alarm.evaluation_periods > alarm.datapoints_to_alarm && contains(alarm.alarm_actions, output.topic_arn) &&
+      flatten([for query in alarm.metric_query : [for m in query.metric : "${m.namespace} ${m.metric_name} ${m.dimensions.Installation}"]]) == ["Holdfast FollowPasses holdfast"]
+    ])
+    error_message = "The alarm must watch this installation's passes, and keep its state while there are none in view."
+  }
+}
+
+run "follow_through_roles_alone" {
+  command = plan
+
+  variables {
+    follow_zip      = "versions.tf"
+    state_roles     = ["arn:aws:iam::333333333333:role/holdfast-states"]
+    organization_id = "o-a1b2c3d4e5"
+    read_only       = true
+    create_alarms   = false
+  }
+
+  assert {
+    condition     = keys(output.functions) == ["detect", "follow"] && length(aws_cloudwatch_metric_alarm.follow_stopped) == 0
+    error_message = "Roles alone must install follow, even where nothing is repaired."
+  }
+
+  assert {
+    condition = [for s in jsondecode(aws_iam_role_policy.function["follow"].policy).Statement : s.Sid] == [
+      "Alert", "AssumeStateRoles", "FollowLogs", "KeepSourceRecords", "ListAccounts", "ListBucket", "QueueWork",
+      "ReadPolicy", "ReadSources", "SaveExtracts", "NeverOverwriteJournal",
+    ]
+    error_message = "follow must list the accounts, and have neither a state bucket nor a member role."
+  }
+}
+
+run "bad_sources" {
+  command = plan
+
+  variables {
+    state_buckets     = [{ name = "s3://tf-shared" }]
+    state_roles       = ["arn:aws:iam::*:role/holdfast-states"]
+    published_sources = ["followed/payments"]
+  }
+
+  expect_failures = [var.state_buckets, var.state_roles, var.published_sources]
+}
+
+run "pattern_as_prefix" {
+  command = plan
+
+  variables {
+    state_buckets = [{ name = "tf-shared", prefixes = ["payments/*.tfstate"] }]
+  }
+
+  expect_failures = [var.state_buckets]
+}
+
+run "alias_as_state_key" {
+  command = plan
+
+  variables {
+    state_buckets = [{ name = "tf-shared", kms_key_arns = ["alias/tf"] }]
+  }
+
+  expect_failures = [var.state_buckets]
+}
+
 run "govcloud" {
   command = plan
 

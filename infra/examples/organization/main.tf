@@ -44,4 +44,9 @@ module "holdfast" {
   remediate_zip      = var.remediate_zip
   operators          = var.operators
   forbidden_accounts = var.forbidden_accounts
+
+  follow_zip        = var.follow_zip
+  state_buckets     = var.state_buckets
+  state_roles       = var.state_roles
+  published_sources = var.published_sources
 }

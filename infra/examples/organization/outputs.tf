@@ -22,3 +22,8 @@ output "member_stack" {
   description = "How to deploy member.yaml in the management account, which no stack set reaches."
   value       = module.holdfast.member_stack
 }
+
+output "source_policies" {
+  description = "For each published source, an IAM policy document for its team's pipeline."
+  value       = module.holdfast.source_policies
+}

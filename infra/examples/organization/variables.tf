@@ -56,3 +56,27 @@ variable "forbidden_accounts" {
   type        = set(string)
   default     = []
 }
+
+variable "follow_zip" {
+  description = "Path of the follow function's archive. Null means the one from `make dist`."
+  type        = string
+  default     = null
+}
+
+variable "state_buckets" {
+  description = "Buckets of the Terraform states to follow."
+  type        = list(object({ name = string, prefixes = optional(list(string)), kms_key_arns = optional(list(string)) }))
+  default     = []
+}
+
+variable "state_roles" {
+  description = "ARNs of the roles through which states in other accounts are read."
+  type        = list(string)
+  default     = []
+}
+
+variable "published_sources" {
+  description = "Names of the sources that teams publish."
+  type        = set(string)
+  default     = []
+}

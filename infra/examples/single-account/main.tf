@@ -30,4 +30,9 @@ module "holdfast" {
   create_alarms  = var.create_alarms
   starter_policy = var.starter_policy
   s3_path_style  = var.s3_path_style
+
+  follow_zip        = var.follow_zip
+  state_buckets     = var.state_buckets
+  state_roles       = var.state_roles
+  published_sources = var.published_sources
 }

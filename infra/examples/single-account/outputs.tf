@@ -22,3 +22,8 @@ output "functions" {
   description = "The name, role and environment of each function."
   value       = module.holdfast.functions
 }
+
+output "source_policies" {
+  description = "For each published source, an IAM policy document for its team's pipeline."
+  value       = module.holdfast.source_policies
+}
