@@ -30,6 +30,7 @@ type AWS interface {
 	Profiles(account string) instanceprofile.Kind
 	ConfigFor(account, region string) aws.Config
 	S3() state.S3API
+	S3As(roleARN string) state.S3API
 	Publisher() alert.Publisher
 }
 

@@ -136,4 +136,5 @@ func (s sandboxAWS) Profiles(string) instanceprofile.Kind {
 // ConfigFor is only for doctor, whose clients the sandbox cannot stand behind.
 func (sandboxAWS) ConfigFor(string, string) aws.Config { panic("the sandbox has no SDK configuration") }
 func (s sandboxAWS) S3() state.S3API                   { return s.Bucket }
+func (s sandboxAWS) S3As(string) state.S3API           { return s.Bucket }
 func (s sandboxAWS) Publisher() alert.Publisher        { return s.Stack.Publisher.Publisher }

@@ -38,8 +38,9 @@ func Healthy(checks []Check) bool {
 }
 
 const (
-	reapply  = "Run `terraform apply` again."
-	redeploy = "Deploy infra/member.yaml here. If its stack exists, it has drifted: delete it and deploy it again."
+	reapply       = "Run `terraform apply` again."
+	installFollow = "The policy follows Terraform states. Set the module's `state_buckets` or `state_roles`, and run `terraform apply`."
+	redeploy      = "Deploy infra/member.yaml here. If its stack exists, it has drifted: delete it and deploy it again."
 )
 
 // A place is an account and a region. Either is empty where it does not matter.

@@ -10,6 +10,9 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	"golang.org/x/sync/errgroup"
+
+	"holdfast/internal/follow"
+	"holdfast/internal/policy"
 )
 
 // parallelAccounts keeps a large organisation quick. Within an account, calls are made one at a
@@ -26,8 +29,11 @@ type Installation struct {
 	TopicARN    string
 	WriteRole   string // its name in member accounts; empty means that there is none
 
-	LoadPolicy func(context.Context) error
-	Connect    Connector
+	// LoadPolicy gives the root with its sources.
+	LoadPolicy func(context.Context) (*policy.Policy, error)
+	// States reaches a followed source's states with the operator's credentials, which may well be refused.
+	States  func(*policy.SourceSpec) follow.S3API
+	Connect Connector
 }
 
 // Run makes every check. The home region's own resources come first, then each account in the
@@ -40,7 +46,8 @@ func Run(ctx context.Context, in Installation) []Check {
 		in.Regions = []string{in.HomeRegion}
 	}
 
-	checks := append([]Check{in.checkPolicy(ctx)}, in.checkHome(ctx)...)
+	checks, follows := in.checkPolicy(ctx)
+	checks = append(checks, in.checkHome(ctx, follows)...)
 
 	byAccount := make([][]Check, len(in.Accounts))
 	var group errgroup.Group
@@ -56,15 +63,25 @@ func Run(ctx context.Context, in Installation) []Check {
 	return append(checks, slices.Concat(byAccount...)...)
 }
 
-func (in Installation) checkPolicy(ctx context.Context) Check {
-	if err := in.LoadPolicy(ctx); err != nil {
-		return failed(err.Error(), "Mend what `holdfast validate` reports, then run `holdfast publish`.").at("policy", place{})
+// checkPolicy covers the root and each of its sources, and reports whether any of them needs the follow function.
+func (in Installation) checkPolicy(ctx context.Context) (checks []Check, follows bool) {
+	current, err := in.LoadPolicy(ctx)
+	if err != nil {
+		const mend = "Mend what `holdfast validate` reports, then run `holdfast publish`."
+		return []Check{failed(err.Error(), mend).at("policy", place{})}, false
 	}
-	return ok("the policy loads").at("policy", place{})
+	checks = []Check{ok("the policy loads").at("policy", place{})}
+	for _, source := range current.Loaded {
+		follows = follows || source.Spec.IsFollowed()
+		for _, check := range in.checkSource(ctx, source) {
+			checks = append(checks, check.at("source "+source.Spec.Name, place{}))
+		}
+	}
+	return checks, follows
 }
 
 // checkHome covers what exists once, whichever accounts are covered.
-func (in Installation) checkHome(ctx context.Context) []Check {
+func (in Installation) checkHome(ctx context.Context, follows bool) []Check {
 	home := place{in.HomeAccount, in.HomeRegion}
 	clients, access := in.reach(ctx, home)
 	if access.Status != OK {
@@ -74,6 +91,12 @@ func (in Installation) checkHome(ctx context.Context) []Check {
 	checks := []Check{checkTopic(ctx, clients.SNS, in.TopicARN).at("subscribers", home)}
 	for _, rule := range in.homeRules() {
 		checks = append(checks, checkRule(ctx, clients, rule).at(rule.check, home))
+	}
+	if follows {
+		checks = append(checks,
+			checkRule(ctx, clients, in.followRule()).at("follow rule", home),
+			checkRole(ctx, clients.IAM, in.named("follow"), installFollow).at("follow role", home),
+		)
 	}
 
 	checks = append(checks,

@@ -12,6 +12,8 @@ import (
 	snstypes "github.com/aws/aws-sdk-go-v2/service/sns/types"
 	"github.com/aws/smithy-go"
 	"github.com/google/go-cmp/cmp"
+
+	"holdfast/internal/policy"
 )
 
 const (
@@ -56,7 +58,7 @@ func healthyWorld() *world {
 	w.Installation = Installation{
 		Name: "hf", HomeAccount: homeAccount, HomeRegion: "eu-west-1", Accounts: []string{homeAccount, memberAccount},
 		TopicARN: "arn:aws:sns:eu-west-1:111111111111:hf-alerts", WriteRole: "hf-write",
-		LoadPolicy: func(context.Context) error { return nil },
+		LoadPolicy: func(context.Context) (*policy.Policy, error) { return &policy.Policy{}, nil },
 		Connect: func(_ context.Context, account, region string) (Clients, error) {
 			if f := regions[place{account, region}]; f != nil {
 				return f.clients(), nil
@@ -110,7 +112,9 @@ func TestFaults(t *testing.T) {
 		want   string // the checks that are not ok, joined by ", "
 		says   string // in their details or mends
 	}{
-		{"broken policy", func(w *world) { w.LoadPolicy = func(context.Context) error { return errors.New("web.yaml:3:1") } }, "failed policy", "web.yaml:3:1"},
+		{"broken policy", func(w *world) {
+			w.LoadPolicy = func(context.Context) (*policy.Policy, error) { return nil, errors.New("web.yaml:3:1") }
+		}, "failed policy", "web.yaml:3:1"},
 
 		{"no trail", func(w *world) { w.member.trails = nil }, "failed trail member eu-west-1", "create_trail"},
 		{"stopped trail", func(w *world) { w.home.trails[0].stopped = true }, "failed trail home eu-west-1", "start-logging --name trail/org"},
@@ -161,28 +165,34 @@ func TestFaults(t *testing.T) {
 		t.Run(tt.name, func(t *testing.T) {
 			w := healthyWorld()
 			tt.damage(w)
-			checks := Run(t.Context(), w.Installation)
-
-			var labels, lines []string
-			for _, c := range checks {
-				if (c.Status == OK) != (c.Mend == "") {
-					t.Errorf("%s has mend %q", label(c), c.Mend)
-				}
-				if c.Status != OK {
-					labels = append(labels, label(c))
-					lines = append(lines, c.Detail, c.Mend)
-				}
-			}
-			if got := strings.Join(labels, ", "); got != tt.want {
-				t.Errorf("got %q, want %q", got, tt.want)
-			}
-			if text := strings.Join(lines, "\n"); !strings.Contains(text, tt.says) {
-				t.Errorf("%q does not say %q", text, tt.says)
-			}
-			if want := tt.want == "" || strings.HasPrefix(tt.want, "warning"); Healthy(checks) != want {
-				t.Errorf("Healthy is not %t", want)
-			}
+			w.expect(t, tt.want, tt.says)
 		})
+	}
+}
+
+// expect runs every check. want is those that are not ok, and says is in their details or mends.
+func (w *world) expect(t *testing.T, want, says string) {
+	t.Helper()
+	checks := Run(t.Context(), w.Installation)
+
+	var labels, lines []string
+	for _, c := range checks {
+		if (c.Status == OK) != (c.Mend == "") {
+			t.Errorf("%s has mend %q", label(c), c.Mend)
+		}
+		if c.Status != OK {
+			labels = append(labels, label(c))
+			lines = append(lines, c.Detail, c.Mend)
+		}
+	}
+	if got := strings.Join(labels, ", "); got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	if text := strings.Join(lines, "\n"); !strings.Contains(text, says) {
+		t.Errorf("%q does not say %q", text, says)
+	}
+	if healthy := want == "" || strings.HasPrefix(want, "warning"); Healthy(checks) != healthy {
+		t.Errorf("Healthy is not %t", healthy)
 	}
 }
 

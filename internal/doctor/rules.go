@@ -39,6 +39,13 @@ func (in Installation) homeRules() []rule {
 	}
 }
 
+func (in Installation) followRule() rule {
+	return rule{
+		name: in.named("follow"), bus: defaultBus, region: in.HomeRegion, restore: installFollow,
+		target: in.homeARN("lambda", "function:"+in.named("follow")).String(),
+	}
+}
+
 // changesRule invokes detect at home, and forwards to the home bus from anywhere else.
 func (in Installation) changesRule(at place) rule {
 	r := in.detectRule("changes rule", "changes", defaultBus)
