@@ -18,12 +18,14 @@ func (a *app) checkCommand() *cobra.Command {
 		Short: "Report drift and the repairs that would be made; never writes",
 		Long: "Report drift and the repairs that would be made. It never writes.\n" +
 			"Exit status: 0 no drift, 2 drift, 1 an error or anything unknown.\n\n" + surveyIDHelp,
-		SuggestFor:  []string{"plan", "diff", "scan", "audit"},
-		Example:     "  holdfast check --policies policies/guardrails.yaml --region us-east-1\n  holdfast check --snapshot groups.json --output html > report.html",
+		SuggestFor: []string{"plan", "diff", "scan", "audit"},
+		Example: "  holdfast check --terraform 's3://acme-tfstate/*.tfstate'\n" +
+			"  holdfast check --policies policies/guardrails.yaml --region us-east-1\n  holdfast check --snapshot groups.json --output html > report.html",
 		Annotations: map[string]string{moreOutputs: outputHTML + " " + outputMarkdown},
 		RunE:        func(cmd *cobra.Command, ids []string) error { return a.check(cmd.Context(), ids) },
 	}
 	a.snapshotFlag(cmd)
+	a.terraformFlag(cmd)
 	a.terraformPlanFlag(cmd)
 	return cmd
 }
@@ -33,9 +35,11 @@ func (a *app) check(ctx context.Context, ids []string) error {
 	if err != nil {
 		return err
 	}
-	resources, err := a.survey(ctx, s, engine.Request{Policy: current, Cause: byCommand, ReadLists: a.flags.output == outputHTML}, ids)
+	// Against states alone no event says who made a change, so the only plan is the one that fix would show.
+	request := engine.Request{Policy: current, Cause: byCommand, ReadLists: a.flags.output == outputHTML, Attended: len(a.flags.terraform) > 0}
+	resources, err := a.survey(ctx, s, request, ids)
 	if resources == nil && err != nil {
 		return err
 	}
-	return a.finish(drift.NewReport(current.Version, resources), errors.Join(err, a.tellOfSources(current, resources)))
+	return a.finish(drift.NewReport(current.Version, resources), errors.Join(err, a.tellOfSources(current, resources, ids)))
 }

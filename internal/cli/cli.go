@@ -51,7 +51,7 @@ type app struct {
 	settings cloud.Settings
 	flags    struct {
 		policies, state, profile, output, snapshot string
-		accounts, regions                          []string
+		accounts, regions, terraform               []string
 	}
 	// installed is the settings before --account and --region narrow them.
 	installed cloud.Settings

@@ -25,6 +25,12 @@ func (a *app) configure(cmd *cobra.Command, _ []string) (err error) {
 			return fmt.Errorf("--%s is empty", name)
 		}
 	}
+	if slices.Contains(a.flags.terraform, "") {
+		return errors.New("--terraform is empty")
+	}
+	if a.flags.snapshot == standardInput && slices.Contains(a.flags.terraform, standardInput) {
+		return errors.New("standard input can hold the snapshot or a state, not both")
+	}
 	a.flags.accounts, a.flags.regions = distinct(a.flags.accounts), distinct(a.flags.regions)
 	a.settings = a.installed
 	if len(a.flags.accounts) > 0 {

@@ -31,6 +31,7 @@ func (a *app) fixCommand() *cobra.Command {
 		RunE:       func(cmd *cobra.Command, ids []string) error { return a.fix(cmd.Context(), ids, yes) },
 	}
 	yesFlag(cmd, &yes)
+	a.terraformFlag(cmd)
 	a.snapshotFlag(cmd)
 	_ = cmd.Flags().MarkHidden("snapshot") // it is there to be refused with a reason
 	return cmd
@@ -54,7 +55,7 @@ func (a *app) fix(ctx context.Context, ids []string, yes bool) error {
 	if resources == nil && trouble != nil {
 		return trouble
 	}
-	trouble = errors.Join(trouble, a.tellOfSources(current, resources))
+	trouble = errors.Join(trouble, a.tellOfSources(current, resources, ids))
 	report := drift.NewReport(current.Version, resources)
 	due := repairable(report)
 	if len(due) == 0 {

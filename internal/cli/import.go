@@ -20,13 +20,12 @@ import (
 	"holdfast/internal/policy"
 	"holdfast/internal/ruleset"
 	"holdfast/internal/terraform"
-	"holdfast/internal/textfile"
 )
 
 type importFlags struct {
-	vpcs, tags, states []string
-	mode, out          string
-	force, noProfiles  bool
+	vpcs, tags        []string
+	mode, out         string
+	force, noProfiles bool
 }
 
 func (a *app) importCommand() *cobra.Command {
@@ -46,7 +45,7 @@ func (a *app) importCommand() *cobra.Command {
 	}
 	a.snapshotFlag(cmd)
 	flags := cmd.Flags()
-	flags.StringArrayVar(&f.states, "terraform", nil, "read this state `file`, or saved terraform show -json, instead of AWS; repeatable")
+	flags.StringArrayVar(&a.flags.terraform, "terraform", nil, "read these `states`, or saved terraform show -json, instead of AWS: "+statePlacesHelp)
 	flags.StringArrayVar(&f.vpcs, "vpc", nil, "only the groups of the VPC with this `ID`; repeatable")
 	flags.StringArrayVar(&f.tags, "tag", nil, "only the groups that have this `KEY=VALUE`; repeatable")
 	flags.BoolVar(&f.noProfiles, "no-profiles", false, "leave out instance profiles")
@@ -86,8 +85,8 @@ func (a *app) runImport(ctx context.Context, f importFlags, ids []string) error 
 		return err
 	}
 	var inventory importer.Inventory
-	if len(f.states) > 0 {
-		inventory, err = a.readStates(f.states)
+	if len(a.flags.terraform) > 0 {
+		inventory, err = a.inventoryOfStates(ctx)
 	} else {
 		inventory, err = a.readInventory(ctx, options.Given, !f.noProfiles && options.MayChooseProfiles())
 	}
@@ -121,12 +120,14 @@ func (a *app) givenPolicy(ctx context.Context) (*policy.Policy, error) {
 	return policy.Load(source)
 }
 
-func (a *app) readStates(paths []string) (inventory importer.Inventory, err error) {
-	states := make([]terraform.State, len(paths))
-	for i, path := range paths {
-		if states[i], err = textfile.Read(path, terraform.ParseState); err != nil {
-			return inventory, err
-		}
+func (a *app) inventoryOfStates(ctx context.Context) (inventory importer.Inventory, err error) {
+	files, faults := a.readStates(ctx, a.flags.terraform, "")
+	if len(faults) > 0 {
+		return inventory, errors.Join(faults...)
+	}
+	states := make([]terraform.State, len(files))
+	for i, file := range files {
+		states[i] = file.state
 	}
 	if inventory, err = terraform.Merge(states...); err != nil {
 		return inventory, err

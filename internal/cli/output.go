@@ -59,7 +59,11 @@ func (a *app) writeReport(report drift.Report) error {
 }
 
 // finish writes the report, and gives the exit status for it. Trouble beside the report counts as an error.
+// A report that is clean only because the states are of another place is not written.
 func (a *app) finish(report drift.Report, trouble error) error {
+	if errors.Is(trouble, errStatesElsewhere) && statusOf(report) == nil {
+		return trouble
+	}
 	if err := errors.Join(a.writeReport(report), trouble); err != nil {
 		return err
 	}

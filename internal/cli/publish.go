@@ -30,6 +30,12 @@ func (a *app) publishCommand() *cobra.Command {
 			`  holdfast publish "$HOLDFAST_POLICIES" --source storefront`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			switch hasStates := len(a.flags.terraform) > 0; {
+			case hasStates && name == "":
+				return errors.New("states are published as a source, so --terraform needs --source")
+			case hasStates && a.flags.policies != "":
+				return errors.New("a source holds entries or states: give --policies or --terraform, not both")
+			}
 			if a.preferLocalFiles(); name != "" {
 				return a.publishSource(cmd.Context(), args[0], name, yes)
 			}
@@ -37,6 +43,7 @@ func (a *app) publishCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&name, "source", "", "publish the source with this `name`, and not the root")
+	cmd.Flags().StringArrayVar(&a.flags.terraform, "terraform", nil, "publish the extract of these `states` as the source: "+statePlacesHelp)
 	offer(cmd, "source")
 	yesFlag(cmd, &yes)
 	return cmd

@@ -2,12 +2,14 @@ package cli
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"holdfast/internal/awserr"
+	"holdfast/internal/extract"
 	"holdfast/internal/policy"
 	"holdfast/internal/policysource"
 )
@@ -32,7 +34,7 @@ func (a *app) publishSource(ctx context.Context, rootAddress, name string, yes b
 	if err != nil {
 		return err
 	}
-	files, err := a.policySource(ctx, a.policyAddress())
+	files, err := a.filesToPublish(ctx, name, to)
 	if err != nil {
 		return err
 	}
@@ -49,9 +51,57 @@ func (a *app) publishSource(ctx context.Context, rootAddress, name string, yes b
 		result.Replaces = active.Version
 	}
 	return a.replace(ctx, to, packed, result, yes, func() {
-		a.showChangedFiles(to.files.Files, files.Files)
+		a.showChangedFiles(shownFiles(to.files), shownFiles(files))
 		a.showSourceImpact(ctx, rootObject, root, next)
 	})
+}
+
+// filesToPublish gives a team's files, or the extract of the states, with the history of the one that is published.
+func (a *app) filesToPublish(ctx context.Context, name string, to destination) (policy.Source, error) {
+	if len(a.flags.terraform) == 0 {
+		return a.policySource(ctx, a.policyAddress())
+	}
+	states, faults := a.readStates(ctx, a.flags.terraform, "")
+	if len(faults) > 0 {
+		return policy.Source{}, errors.Join(faults...)
+	}
+	earlier := map[string]extract.State{}
+	for _, state := range statesIn(to.files) {
+		earlier[state.Address] = state
+	}
+	whole, namedBy, now := &extract.Extract{}, map[string]string{}, a.Clock.Now()
+	for _, file := range states {
+		if other, taken := namedBy[file.portableName]; taken {
+			return policy.Source{}, fmt.Errorf("%s and %s would both be published as %s: give a folder that holds both, or relative paths",
+				other, file.address, file.portableName)
+		}
+		before := earlier[file.portableName]
+		before.Address, namedBy[file.portableName] = file.portableName, file.address
+		groups, profiles := file.state.Resources()
+		whole.States = append(whole.States, before.Updated(groups, profiles, now))
+	}
+	sortStates(whole.States)
+	return policy.ExtractFiles(name, whole)
+}
+
+// statesIn is empty for a team's entries, and for an extract that cannot be read, which can then be replaced.
+func statesIn(files policy.Source) []extract.State {
+	if whole, err := policy.ReadExtract(files); err == nil {
+		return whole.States
+	}
+	return nil
+}
+
+// shownFiles names an extract's parts by their states, since its files are only numbered.
+func shownFiles(files policy.Source) (shown []policy.File) {
+	if !files.IsExtract() {
+		return files.Files
+	}
+	for _, state := range statesIn(files) {
+		data, _ := json.Marshal(state) // it was read from JSON
+		shown = append(shown, policy.File{Name: state.Address, Data: data})
+	}
+	return shown
 }
 
 // readSourceDestination goes on after a denial, which is also what S3 answers for a missing object where the

@@ -1,6 +1,7 @@
 package cli_test
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -13,9 +14,11 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"holdfast/internal/policy"
 	"holdfast/internal/ruleset"
 	"holdfast/internal/ruleset/ruletest"
 	"holdfast/internal/sandbox"
+	"holdfast/internal/sandbox/stack"
 )
 
 type script = *testscript.TestScript
@@ -41,6 +44,10 @@ var scriptCommands = map[string]func(*installation, script, []string){
 	"policy-event": func(in *installation, _ script, _ []string) {
 		in.Publish(string(in.Bucket.Under("policies/")[0]))
 	},
+	// tfstate ADDRESS FILE puts a Terraform state in S3.
+	"tfstate": (*installation).tfstate,
+	// absent TEXT checks that no policy, source or record in the bucket holds the text, packed or not.
+	"absent":  (*installation).absent,
 	"console": (*installation).console,
 	"fail":    (*installation).fail,
 	"run": func(in *installation, ts script, args []string) {
@@ -84,10 +91,27 @@ func (in *installation) console(ts script, args []string) {
 	}
 }
 
-// fail NAME CODE refuses every call of that name or service. With no arguments, all calls work again.
+func (in *installation) tfstate(ts script, args []string) {
+	in.SetState(args[0], []byte(ts.ReadFile(args[1])))
+}
+
+func (in *installation) absent(ts script, args []string) {
+	for _, data := range slices.Concat(in.Bucket.Under("policies/"), in.Bucket.Under(stack.StatePrefix)) {
+		object, err := policy.ReadObject("object", int64(len(data)), bytes.NewReader(data))
+		ts.Check(err)
+		for _, file := range object.Files {
+			if bytes.Contains(file.Data, []byte(args[0])) {
+				ts.Fatalf("the bucket holds %s", file.Data)
+			}
+		}
+	}
+}
+
+// fail NAME CODE [KEY] refuses every call of that name or service, or those for one object.
+// With no arguments, all calls work again.
 func (in *installation) fail(_ script, args []string) {
 	in.Before = func(call sandbox.Call) error {
-		if len(args) > 0 && (args[0] == call.Name || args[0] == call.Service) {
+		if len(args) > 0 && (args[0] == call.Name || args[0] == call.Service) && (len(args) == 2 || args[2] == call.Resource) {
 			return sandbox.Error(args[1])
 		}
 		return nil
@@ -98,7 +122,9 @@ func (in *installation) fail(_ script, args []string) {
 func (in *installation) answer(ts script, args []string) {
 	in.stdin = strings.NewReader(args[0] + "\n")
 	if len(args) > 1 {
-		meanwhile := map[string]func(script, []string){"console": in.console, "policy": func(ts script, args []string) { in.SetPolicy(ts.ReadFile(args[0])) }}
+		meanwhile := map[string]func(script, []string){
+			"console": in.console, "tfstate": in.tfstate, "policy": func(ts script, args []string) { in.SetPolicy(ts.ReadFile(args[0])) },
+		}
 		in.stdin = io.MultiReader(onRead(func() { meanwhile[args[1]](ts, args[2:]) }), in.stdin)
 	}
 }

@@ -49,6 +49,9 @@ func (a *app) loadRoot(ctx context.Context, address string) (*policy.Policy, err
 
 // loadPolicy gives the root with its sources. A source that cannot be used is no error: the policy says so.
 func (a *app) loadPolicy(ctx context.Context) (*policy.Policy, error) {
+	if len(a.flags.terraform) > 0 {
+		return a.policyOfStates(ctx)
+	}
 	address := a.policyAddress()
 	if cloud.IsS3(address) {
 		object, err := a.policyObject(ctx, address)
@@ -63,7 +66,11 @@ func (a *app) loadPolicy(ctx context.Context) (*policy.Policy, error) {
 	}
 	loaded := make([]*policy.LoadedSource, len(root.Sources))
 	for i, spec := range root.Sources {
-		loaded[i] = policysource.LocalSource(address, root, spec)
+		if spec.IsFollowed() {
+			loaded[i] = a.sourceOfStates(ctx, root, spec, spec.Terraform)
+		} else {
+			loaded[i] = policysource.LocalSource(address, root, spec)
+		}
 	}
 	return root.With(loaded), nil
 }

@@ -24,7 +24,10 @@ func (a *app) hintSome(lines []string, noun string) {
 }
 
 // tellOfSources hints at entries that have no effect, or less than they ask for. Its error names each broken source.
-func (a *app) tellOfSources(current *policy.Policy, resources []drift.Resource) error {
+func (a *app) tellOfSources(current *policy.Policy, resources []drift.Resource, ids []string) error {
+	if len(a.flags.terraform) > 0 {
+		return a.tellOfStates(current.Loaded[0], resources, ids)
+	}
 	a.hintSome(sourceWarnings(current.Loaded), "warning")
 	a.hintSome(ignoredEntries(resources), "such group")
 	var trouble error

@@ -38,6 +38,7 @@ func (a *app) undoCommand() *cobra.Command {
 	cmd.Flags().StringVar(&version, "policy-version", "", "reverse every repair made under this `version`, but for rules that the current policy denies")
 	cmd.Flags().Var(&lease, "for", "undo only for this long; needed to put back a rule that the current policy denies, which gets a lease")
 	eitherFlag(cmd, "policy-version", "for")
+	a.terraformFlag(cmd)
 	yesFlag(cmd, &yes)
 	return cmd
 }

@@ -1,0 +1,130 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"holdfast/internal/cloud"
+	"holdfast/internal/extract"
+	"holdfast/internal/follow"
+	"holdfast/internal/parallel"
+	"holdfast/internal/terraform"
+	"holdfast/internal/textfile"
+)
+
+const (
+	standardInput     = "-"
+	standardInputName = "standard input"
+)
+
+// stateFile is one Terraform state that a file, a folder or a pattern led to.
+type stateFile struct {
+	// address is how the user would find it. portableName says nothing of this machine, and so can be published.
+	address, portableName string
+	// read gives an error that names the state.
+	read  func() (terraform.State, error)
+	state terraform.State
+}
+
+// readStates gives the states that can be used, in the order of the places, and an error for each that cannot and
+// each place that holds none. role is assumed for patterns, where it is set.
+func (a *app) readStates(ctx context.Context, places []string, role string) (states []stateFile, faults []error) {
+	var files []stateFile
+	listed := map[string]bool{}
+	for _, place := range places {
+		found, err := a.findStates(ctx, place, role)
+		if err != nil {
+			faults = append(faults, withoutCredentialChain(err))
+		}
+		for _, file := range found {
+			if !listed[file.address] {
+				files, listed[file.address] = append(files, file), true
+			}
+		}
+	}
+	errs := make([]error, len(files))
+	step := a.progress("Reading states", len(files))
+	_ = parallel.Each(parallelWork, len(files), func(i int) error {
+		defer step()
+		files[i].state, errs[i] = files[i].read()
+		return nil
+	})
+	for i, file := range files {
+		if errs[i] != nil {
+			faults = append(faults, errs[i])
+		} else {
+			states = append(states, file)
+		}
+	}
+	return states, faults
+}
+
+func (a *app) findStates(ctx context.Context, place, role string) ([]stateFile, error) {
+	if cloud.IsS3(place) {
+		return a.findStatesInS3(ctx, place, role)
+	}
+	if info, err := os.Stat(place); place != standardInput && err == nil && info.IsDir() {
+		return findStatesInFolder(place)
+	}
+	return []stateFile{localState(place, filepath.Base(place))}, nil
+}
+
+func (a *app) findStatesInS3(ctx context.Context, pattern, role string) (files []stateFile, err error) {
+	connected, err := a.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	api := connected.S3As(role)
+	matches, err := follow.Find(ctx, api, pattern)
+	for _, found := range matches {
+		files = append(files, stateFile{address: found.Address, portableName: found.Address, read: func() (terraform.State, error) {
+			state, err := follow.Read(ctx, api, found)
+			if err != nil {
+				err = fmt.Errorf("%s: %w", found.Address, err)
+			}
+			return state, err
+		}})
+	}
+	return files, err
+}
+
+// findStatesInFolder leaves out .terraform, whose terraform.tfstate only says where the real state is kept.
+// Terraform's backups end in .backup.
+func findStatesInFolder(folder string) (files []stateFile, err error) {
+	err = fs.WalkDir(os.DirFS(folder), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return fmt.Errorf("%s: %w", folder, err)
+		case entry.IsDir() && entry.Name() == ".terraform":
+			return fs.SkipDir
+		case !entry.IsDir() && strings.HasSuffix(name, ".tfstate"):
+			files = append(files, localState(filepath.Join(folder, name), name))
+		}
+		return nil
+	})
+	if err == nil && len(files) == 0 {
+		err = fmt.Errorf("the folder %s holds no *.tfstate file: for a remote state, give its s3:// address, or - and pipe in `terraform state pull`", folder)
+	}
+	return files, err
+}
+
+// localState goes by shortName where its path leads out of the working folder.
+func localState(path, shortName string) stateFile {
+	file := stateFile{address: filepath.Clean(path), portableName: shortName}
+	file.read = func() (terraform.State, error) { return textfile.Read(path, terraform.ParseState) }
+	if path == standardInput {
+		file.address, file.portableName = standardInputName, standardInputName
+	} else if filepath.IsLocal(path) {
+		file.portableName = filepath.ToSlash(file.address)
+	}
+	return file
+}
+
+func sortStates(states []extract.State) {
+	slices.SortFunc(states, func(a, b extract.State) int { return strings.Compare(a.Address, b.Address) })
+}

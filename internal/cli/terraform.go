@@ -1,0 +1,116 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"holdfast/internal/cloud"
+	"holdfast/internal/drift"
+	"holdfast/internal/extract"
+	"holdfast/internal/phrase"
+	"holdfast/internal/policy"
+)
+
+const statePlacesHelp = "a file, a folder, an s3:// pattern, or - for standard input; repeatable"
+
+// terraformFlag makes loadPolicy take the entries from Terraform states, where any are given.
+func (a *app) terraformFlag(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVar(&a.flags.terraform, "terraform", nil, "go by these Terraform `states`, not by the policy's entries: "+statePlacesHelp)
+}
+
+// policyOfStates has the states as its only source, and the guardrails and settings of a policy if there is one.
+func (a *app) policyOfStates(ctx context.Context) (*policy.Policy, error) {
+	given, err := a.givenPolicy(ctx)
+	if err != nil {
+		return nil, err
+	}
+	spec := &policy.SourceSpec{Name: "terraform", Scope: []policy.Match{{}}, Mode: policy.Enforce, Grace: policy.DefaultSourceGrace}
+	root := cmp.Or(given, &policy.Policy{Settings: policy.DefaultSettings()}).WithoutEntries(spec)
+	source := a.sourceOfStates(ctx, root, spec, a.flags.terraform)
+	if source.Err != nil {
+		return nil, source.Err
+	}
+	root.Version = cmp.Or(root.Version, source.Version)
+	return root.With([]*policy.LoadedSource{source}), nil
+}
+
+// sourceOfStates reads states as they are now, with no earlier extract to stand in for one that cannot be used.
+// Such a state may hold rule resources for any group, whose rules would pass for hand-made. So a command that
+// writes gets a broken source, as does one that could read no state at all.
+func (a *app) sourceOfStates(ctx context.Context, root *policy.Policy, spec *policy.SourceSpec, places []string) *policy.LoadedSource {
+	states, faults := a.readStates(ctx, places, spec.Role)
+	switch {
+	case len(states) == 0:
+		return policy.BrokenSource(spec, errors.Join(faults...))
+	case len(faults) > 0 && a.access != cloud.Read:
+		return policy.BrokenSource(spec, fmt.Errorf("%w\nnothing is changed by some of the states alone, since the rest may declare more rules", errors.Join(faults...)))
+	}
+	whole := &extract.Extract{}
+	for _, fault := range faults {
+		whole.Errors = append(whole.Errors, fault.Error())
+	}
+	for _, file := range states {
+		groups, profiles := file.state.Resources()
+		// With no time in it, the same states have the same version.
+		whole.States = append(whole.States, extract.State{Address: file.address}.Updated(groups, profiles, time.Time{}))
+	}
+	sortStates(whole.States)
+	files, err := policy.ExtractFiles(spec.Name, whole)
+	if err != nil {
+		return policy.BrokenSource(spec, err)
+	}
+	return root.LoadSource(spec, files)
+}
+
+// errStatesElsewhere means that a report, however clean, says nothing of the states' groups.
+var errStatesElsewhere = errors.New("none of the states' groups is in the accounts and regions that were read")
+
+// tellOfStates names the states that cannot be used and, after a survey of everything, the groups that it left out.
+func (a *app) tellOfStates(source *policy.LoadedSource, resources []drift.Resource, ids []string) (trouble error) {
+	for _, problem := range source.Problems() {
+		trouble = errors.Join(trouble, errors.New(problem))
+	}
+	if len(ids) > 0 || slices.ContainsFunc(resources, func(r drift.Resource) bool { return r.Unread }) {
+		return trouble
+	}
+	seen, unseen, places := whereStatesGroupsAre(source.Extract, resources)
+	switch {
+	case seen+unseen == 0:
+		a.hint("The states hold no security group.")
+	case seen == 0:
+		return errors.Join(trouble, fmt.Errorf("%w: they are in %s; give --account, --region or --profile", errStatesElsewhere, places))
+	case unseen > 0:
+		a.hint("Not checked: %s of the states, in %s. --account and --region say where to look.", phrase.Count(unseen, "group"), places)
+	}
+	return trouble
+}
+
+// whereStatesGroupsAre counts the groups that the resources include and those that they do not, and says where the
+// latter are. A group that is gone from a place that was read is among the resources, as missing.
+func whereStatesGroupsAre(states *extract.Extract, resources []drift.Resource) (seen, unseen int, unseenPlaces string) {
+	reported, counted, places := map[string]bool{}, map[string]bool{}, map[string]bool{}
+	for _, resource := range resources {
+		reported[resource.ID] = true
+	}
+	for _, state := range states.States {
+		for _, group := range state.Groups {
+			switch {
+			case counted[group.ID]:
+			case reported[group.ID]:
+				seen, counted[group.ID] = seen+1, true
+			case group.Address != "":
+				unseen, counted[group.ID] = unseen+1, true
+				places[cmp.Or(phrase.Join(" ", group.Account, group.Region), "a place that the state does not name")] = true
+			}
+		}
+	}
+	return seen, unseen, strings.Join(slices.Sorted(maps.Keys(places)), ", ")
+}
