@@ -55,10 +55,16 @@ func (s State) mergeGroups() []importer.Group {
 }
 
 // settleInline decides on the inline rules. A refresh copies every live rule into the inline lists,
-// so they only stand for intent in a group that has no rule resources.
+// so they only stand for intent in a direction that has no rule resources.
 func settleInline(group *importer.Group) {
-	if len(group.Rules) == 0 {
-		group.Rules, group.Undeclared = group.Undeclared, nil
+	hasRuleResource := map[ruleset.Direction]bool{}
+	for _, declared := range group.Rules {
+		hasRuleResource[declared.Direction] = true
+	}
+	for _, inline := range group.Undeclared {
+		if !hasRuleResource[inline.Direction] {
+			group.Rules = append(group.Rules, inline)
+		}
 	}
 	group.Undeclared = slices.DeleteFunc(group.Undeclared, func(inline ruleset.Permission) bool {
 		return slices.ContainsFunc(group.Rules, func(declared ruleset.Permission) bool { return declared.Rule == inline.Rule })
