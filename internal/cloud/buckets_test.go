@@ -1,6 +1,7 @@
 package cloud_test
 
 import (
+	"errors"
 	"net/http"
 	"strings"
 	"testing"
@@ -9,6 +10,7 @@ import (
 
 	"holdfast/internal/awserr"
 	"holdfast/internal/cloud"
+	"holdfast/internal/drift"
 )
 
 func TestPathStyleCanBeSet(t *testing.T) {
@@ -39,4 +41,21 @@ func TestABucketIsFollowedToItsRegionOnce(t *testing.T) {
 	equal(t, "the refusal in the right region", awserr.Status(err), http.StatusForbidden)
 	equal(t, "calls", fake.seen("s3", func(c call) string { return c.Action + " " + c.Region + " " + c.Body }),
 		[]string{"PUT us-east-1 record", "PUT eu-west-1 record", "GET eu-west-1 "})
+}
+
+func TestStatesAreReadWithTheirSourcesRole(t *testing.T) {
+	fake := fakeAWS{intercept: func(w http.ResponseWriter, c call) bool {
+		return strings.Contains(c.Form.Get("RoleArn"), stranger) && refuse(w, http.StatusForbidden, "AccessDenied")
+	}}
+	fake.serve(t)
+	c := open(t, cloud.Read)
+	read := func(role string) error {
+		_, err := c.S3As(role).GetObject(t.Context(), &s3.GetObjectInput{Bucket: new("bucket"), Key: new("key")})
+		return awserr.Plain(err)
+	}
+	role := "arn:aws:iam::" + member + ":role/states"
+	noError(t, errors.Join(read(role), read(role), read("")))
+	denied := read("arn:aws:iam::" + stranger + ":role/states")
+	equal(t, "a denied role is a lasting fault", awserr.Is(denied, "AccessDenied") && !errors.Is(denied, drift.ErrTransient), true)
+	equal(t, "signers", fake.seen("s3", func(c call) string { return c.Key }), []string{member + ":states", member + ":states", homeKey})
 }

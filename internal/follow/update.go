@@ -14,6 +14,7 @@ import (
 	"holdfast/internal/drift"
 	"holdfast/internal/extract"
 	"holdfast/internal/policy"
+	"holdfast/internal/terraform"
 )
 
 // forgetAfter is how long the groups of a state that is gone stay unknown.
@@ -138,8 +139,11 @@ func unusable(state extract.State, etag, why string) extract.State {
 	return state
 }
 
-// reason is short, since every finding of the state's groups repeats it.
+// reason is short, since every finding of the state's groups repeats it. It has no advice on saving a file.
 func reason(err error) string {
+	if form, ok := errors.AsType[*terraform.FormError](err); ok {
+		return form.Cause
+	}
 	const longest = 1000
 	if text := err.Error(); len(text) > longest {
 		return strings.ToValidUTF8(text[:longest], "") + "…"

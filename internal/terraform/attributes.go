@@ -60,7 +60,7 @@ type attributes struct {
 	} `json:"entry"`
 }
 
-func decodeAttributes(data json.RawMessage) (*attributes, error) {
+func decodeAttributes(data []byte) (*attributes, error) {
 	var a *attributes
 	if len(data) > 0 {
 		if err := decode(data, &a); err != nil {

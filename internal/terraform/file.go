@@ -1,4 +1,4 @@
-// Package terraform reads Terraform and OpenTofu states, for import, and plans, for the guardrails' verdict.
+// Package terraform reads Terraform and OpenTofu states, for what they declare, and plans, for the guardrails' verdict.
 //
 // Those files hold secrets. Only the attributes that this package declares are decoded, and no error quotes any other.
 package terraform
@@ -8,24 +8,29 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"regexp"
 )
 
-// document is the top level of a state file, and of `terraform show -json` for a state or a plan.
-type document struct {
-	Version       int             `json:"version"`
-	Resources     []savedResource `json:"resources"`
-	EncryptedData *ignored        `json:"encrypted_data"`
-	Backend       *ignored        `json:"backend"`
+// header is what tells the forms of a file apart: a state file, or `terraform show -json` for a state or a plan.
+type header struct {
+	EncryptedData   *ignored     `json:"encrypted_data"`
+	FormatVersion   string       `json:"format_version"`
+	PlannedValues   *ignored     `json:"planned_values"`
+	ResourceChanges list[change] `json:"resource_changes"`
+}
 
-	FormatVersion string       `json:"format_version"`
-	Values        *shownValues `json:"values"`
+type stateDocument struct {
+	header
+	Version   int                 `json:"version"`
+	Resources list[savedResource] `json:"resources"`
+	Backend   *ignored            `json:"backend"`
+	Values    *shownValues        `json:"values"`
+}
 
-	PlannedValues   *ignored `json:"planned_values"`
-	Errored         bool     `json:"errored"`
-	ResourceChanges []change `json:"resource_changes"`
-	PriorState      struct {
+type planDocument struct {
+	header
+	Errored    bool `json:"errored"`
+	PriorState struct {
 		Values shownValues `json:"values"`
 	} `json:"prior_state"`
 	Configuration struct {
@@ -44,50 +49,63 @@ type shownValues struct {
 }
 
 type shownModule struct {
-	Resources    []shownResource `json:"resources"`
-	ChildModules []shownModule   `json:"child_modules"`
+	Resources    list[shownResource] `json:"resources"`
+	ChildModules list[shownModule]   `json:"child_modules"`
 }
 
 type shownResource struct {
-	Address    string          `json:"address"`
-	Mode       string          `json:"mode"`
-	Type       string          `json:"type"`
-	DeposedKey string          `json:"deposed_key"`
-	Values     json.RawMessage `json:"values"`
+	Address    string    `json:"address"`
+	Mode       string    `json:"mode"`
+	Type       string    `json:"type"`
+	DeposedKey string    `json:"deposed_key"`
+	Values     undecoded `json:"values"`
 }
 
-func (m shownModule) all() []shownResource {
-	resources := m.Resources
-	for _, child := range m.ChildModules {
-		resources = append(resources, child.all()...)
+// deepestModule is a limit because each level scans all that it holds.
+const deepestModule = 50
+
+func (m *shownModule) eachResource(depth int, visit func(*shownResource) error) error {
+	if depth > deepestModule {
+		return fmt.Errorf("its modules are nested deeper than the limit of %d", deepestModule)
 	}
-	return resources
+	if err := m.Resources.each(visit); err != nil {
+		return err
+	}
+	return m.ChildModules.each(func(child *shownModule) error { return child.eachResource(depth+1, visit) })
 }
 
-func (d *document) isPlan() bool { return d.PlannedValues != nil || d.ResourceChanges != nil }
+func (h *header) isPlan() bool { return h.PlannedValues != nil || h.ResourceChanges.isPresent() }
 
-var knownFormat = regexp.MustCompile(`^[01]\.\d+$`)
+// FormError means that a file is not in a form that can be read.
+type FormError struct {
+	// Advice says how to save a file that can be.
+	Cause, Advice string
+}
 
-// readDocument ends its errors about the file's form with advice on how to save one.
-func readDocument(r io.Reader, advice string) (*document, error) {
-	data, err := io.ReadAll(r)
-	if err != nil {
-		return nil, err
-	}
-	var d document
-	switch err := decode(data, &d); {
+func (e *FormError) Error() string { return e.Cause + "; " + e.Advice }
+
+var (
+	knownFormat = regexp.MustCompile(`^[01]\.\d+$`)
+	anyFormat   = regexp.MustCompile(`^\d{1,3}\.\d{1,3}$`)
+)
+
+// decodeDocument fills a document, of which h is the header.
+func decodeDocument[T any](data []byte, into *T, h *header, advice string) error {
+	switch err := decode(data, into); {
 	case len(bytes.TrimSpace(data)) == 0:
-		return nil, errors.New("the file is empty; " + advice)
+		return &FormError{"the file is empty", advice}
 	case bytes.HasPrefix(data, []byte("PK\x03\x04")):
-		return nil, errors.New("it is a binary plan; " + advice)
+		return &FormError{"it is a binary plan", advice}
 	case err != nil:
-		return nil, fmt.Errorf("%w; %s", err, advice)
-	case d.EncryptedData != nil:
-		return nil, errors.New("it is encrypted; " + advice)
-	case d.FormatVersion != "" && !knownFormat.MatchString(d.FormatVersion):
-		return nil, fmt.Errorf("its format_version is %q, and only 0.x and 1.x can be read", d.FormatVersion)
+		return &FormError{err.Error(), advice}
+	case h.EncryptedData != nil:
+		return &FormError{"it is encrypted", advice}
+	case h.FormatVersion == "" || knownFormat.MatchString(h.FormatVersion):
+		return nil
+	case anyFormat.MatchString(h.FormatVersion):
+		return fmt.Errorf("its format_version is %q, and only 0.x and 1.x can be read", h.FormatVersion)
 	}
-	return &d, nil
+	return errors.New("its format_version is not one of Terraform's")
 }
 
 // decode words errors anew, since those of encoding/json quote the input and name Go types.

@@ -62,10 +62,29 @@ func (c *change) after() (*attributes, unknown, error) {
 
 const howToSavePlan = "save the plan with: terraform plan -out=tfplan && terraform show -json tfplan"
 
+func (d *planDocument) lists() (changes []change, prior []shownResource, err error) {
+	err = d.ResourceChanges.each(func(c *change) error {
+		changes = append(changes, *c)
+		return nil
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	err = d.PriorState.Values.RootModule.eachResource(0, func(resource *shownResource) error {
+		prior = append(prior, *resource)
+		return nil
+	})
+	return changes, prior, err
+}
+
 // ParsePlan reads the output of `terraform show -json PLANFILE`, whole or not at all.
 func ParsePlan(r io.Reader) (*Plan, error) {
-	d, err := readDocument(r, howToSavePlan)
-	switch {
+	data, err := io.ReadAll(r)
+	if err != nil {
+		return nil, err
+	}
+	var d planDocument
+	switch err := decodeDocument(data, &d, &d.header, howToSavePlan); {
 	case err != nil:
 		return nil, err
 	case d.FormatVersion == "" || !d.isPlan():
@@ -78,16 +97,20 @@ func ParsePlan(r io.Reader) (*Plan, error) {
 		configuration: configuration{root: d.Configuration.RootModule, groups: map[string][]instance{}},
 		copies:        map[string][]ruleset.Rule{},
 	}
-	reader.lookUp(d.PriorState.Values.RootModule.all())
+	changes, prior, err := d.lists()
+	if err != nil {
+		return nil, &FormError{err.Error(), howToSavePlan}
+	}
+	reader.lookUp(prior)
 	// Groups need the rule resources' past, and rule resources need the groups.
 	for _, step := range [...]func(*change) error{reader.readCopies, reader.readList, reader.readGroup, reader.readRule} {
-		for i := range d.ResourceChanges {
-			if err := step(&d.ResourceChanges[i]); err != nil {
-				return nil, fmt.Errorf("%s: %w", printable(d.ResourceChanges[i].Address), err)
+		for i := range changes {
+			if err := step(&changes[i]); err != nil {
+				return nil, fmt.Errorf("%s: %w", printable(changes[i].Address), err)
 			}
 		}
 	}
-	if slices.ContainsFunc(d.ResourceChanges, func(c change) bool { return c.Type == typeListEntry && !c.is("no-op") }) {
+	if slices.ContainsFunc(changes, func(c change) bool { return c.Type == typeListEntry && !c.is("no-op") }) {
 		clear(reader.lists) // a list's own entries do not show that change yet
 	}
 	return reader.Plan, nil

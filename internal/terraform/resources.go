@@ -35,7 +35,7 @@ func (s State) groupResources() []extract.Resource {
 		group := byID[h.group.ID]
 		for _, permission := range h.permissions(group.Account) {
 			hasRuleResource[side{group.ID, permission.Direction}] = true
-			group.Items = append(group.Items, extract.Item{Rule: &permission, Address: h.address, RuleID: h.ruleID})
+			group.Items = append(group.Items, extract.Item{Rule: restorable(permission), Address: h.address, RuleID: h.ruleID})
 		}
 	}
 	for _, h := range s.groups {
@@ -43,7 +43,7 @@ func (s State) groupResources() []extract.Resource {
 		group.Address = min(cmp.Or(group.Address, h.address), h.address)
 		for _, permission := range h.permissions(group.Account) {
 			if !hasRuleResource[side{group.ID, permission.Direction}] {
-				group.Items = append(group.Items, extract.Item{Rule: &permission})
+				group.Items = append(group.Items, extract.Item{Rule: restorable(permission)})
 			}
 		}
 	}
@@ -55,6 +55,14 @@ func (s State) groupResources() []extract.Resource {
 		groups = append(groups, *group)
 	}
 	return groups
+}
+
+// restorable drops a description that EC2 would refuse. It is no live rule's, and would make a repair fail.
+func restorable(permission ruleset.Permission) *ruleset.Permission {
+	if len(permission.Description) > ruleset.MaxDescription || ruleset.CheckText(permission.Description) != nil {
+		permission.Description = ""
+	}
+	return &permission
 }
 
 func compareRuleItems(a, b extract.Item) int {

@@ -19,10 +19,20 @@ import (
 type State struct {
 	groups, standalone []holding
 	profiles           []heldProfile
+	// held counts the groups, rules and profiles.
+	held int
 }
 
 // MaxStateSize is the limit on a state's size, in bytes.
 const MaxStateSize = 128 << 20
+
+// Limits on the resources that are read, which take far more memory than their JSON. EC2's quotas keep a real group
+// well within the first.
+const (
+	maxAttributesSize = 2 << 20
+	maxAddressSize    = 2048
+	maxHeld           = 100_000
+)
 
 // ErrTooLarge means that a state is past MaxStateSize.
 var ErrTooLarge = fmt.Errorf("it is larger than the limit of %d MB", MaxStateSize>>20)
@@ -41,83 +51,103 @@ type holding struct {
 }
 
 type savedResource struct {
-	Module    string `json:"module"`
-	Mode      string `json:"mode"`
-	Type      string `json:"type"`
-	Name      string `json:"name"`
-	Instances []struct {
-		IndexKey       json.RawMessage `json:"index_key"`
-		Deposed        string          `json:"deposed"`
-		Attributes     json.RawMessage `json:"attributes"`
-		AttributesFlat *ignored        `json:"attributes_flat"`
-	} `json:"instances"`
+	Module    string              `json:"module"`
+	Mode      string              `json:"mode"`
+	Type      string              `json:"type"`
+	Name      string              `json:"name"`
+	Instances list[savedInstance] `json:"instances"`
+}
+
+type savedInstance struct {
+	IndexKey       undecoded `json:"index_key"`
+	Deposed        string    `json:"deposed"`
+	Attributes     undecoded `json:"attributes"`
+	AttributesFlat *ignored  `json:"attributes_flat"`
 }
 
 const howToSaveState = "save the state with: terraform show -json"
 
 // ParseState reads a state file of version 4, or the output of `terraform show -json`, whole or not at all.
 func ParseState(r io.Reader) (State, error) {
-	d, err := readDocument(r, howToSaveState)
-	if err != nil {
+	data, err := io.ReadAll(io.LimitReader(r, MaxStateSize+1))
+	switch {
+	case err != nil:
 		return State{}, err
+	case len(data) > MaxStateSize:
+		return State{}, ErrTooLarge
 	}
-	resources, err := d.stateResources()
-	if err != nil {
+	var d stateDocument
+	if err := decodeDocument(data, &d, &d.header, howToSaveState); err != nil {
 		return State{}, err
 	}
 	var state State
-	for _, resource := range resources {
-		// A deposed object has been replaced, and waits to be destroyed.
-		if resource.Mode == dataSource || resource.DeposedKey != "" || !isImported(resource.Type) {
-			continue
-		}
-		if err := state.add(resource); err != nil {
-			return State{}, fmt.Errorf("%s: %w", printable(resource.Address), err)
-		}
+	if err := d.eachResource(state.consider); err != nil {
+		return State{}, err
 	}
 	return state, nil
 }
 
-func isImported(resourceType string) bool {
-	return isGroup(resourceType) || isRule(resourceType) || resourceType == typeProfile
+func isRead(mode, resourceType string) bool {
+	return mode != dataSource && (isGroup(resourceType) || isRule(resourceType) || resourceType == typeProfile)
 }
 
-func (d *document) stateResources() ([]shownResource, error) {
+func (d *stateDocument) eachResource(visit func(*shownResource) error) error {
 	switch {
 	case d.isPlan():
-		return nil, errors.New("it is a plan, not a state; judge it with: holdfast check --terraform-plan")
+		return &FormError{"it is a plan, not a state", "judge it with: holdfast check --terraform-plan"}
 	case d.Backend != nil:
-		return nil, errors.New("it only says where the real state is kept; " + howToSaveState)
+		return &FormError{"it only says where the real state is kept", howToSaveState}
 	case d.FormatVersion != "" && d.Values != nil:
-		return d.Values.RootModule.all(), nil
+		return d.Values.RootModule.eachResource(0, visit)
 	case d.FormatVersion != "":
-		return nil, errors.New("the state is empty: was it shown in the right folder and workspace?")
+		return errors.New("the state is empty: was it shown in the right folder and workspace?")
 	case d.Version != 0 && d.Version != 4:
-		return nil, fmt.Errorf("it is a state of version %d, and only version 4 can be read; %s", d.Version, howToSaveState)
-	case d.Version == 0 || d.Resources == nil:
-		return nil, errors.New(`it is not a Terraform state: it lacks "version" or "resources"; ` + howToSaveState)
+		return &FormError{fmt.Sprintf("it is a state of version %d, and only version 4 can be read", d.Version), howToSaveState}
+	case d.Version == 0 || !d.Resources.isPresent():
+		return &FormError{`it is not a Terraform state: it lacks "version" or "resources"`, howToSaveState}
 	}
-	return fromSaved(d.Resources)
+	return d.Resources.each(func(r *savedResource) error { return r.eachInstance(visit) })
 }
 
-func fromSaved(saved []savedResource) ([]shownResource, error) {
-	var resources []shownResource
-	for _, r := range saved {
-		for _, instance := range r.Instances {
-			address := strings.TrimPrefix(r.Module+"."+r.Type+"."+r.Name, ".")
-			if instance.IndexKey != nil {
-				address += "[" + string(instance.IndexKey) + "]"
-			}
-			if instance.AttributesFlat != nil && r.Mode != dataSource && isImported(r.Type) {
-				return nil, fmt.Errorf("%s is in the legacy attributes_flat form; upgrade the state with: terraform apply -refresh-only", printable(address))
-			}
-			resources = append(resources, shownResource{address, r.Mode, r.Type, instance.Deposed, instance.Attributes})
+func (r *savedResource) eachInstance(visit func(*shownResource) error) error {
+	if !isRead(r.Mode, r.Type) {
+		return nil
+	}
+	name := strings.TrimPrefix(r.Module+"."+r.Type+"."+r.Name, ".")
+	return r.Instances.each(func(instance *savedInstance) error {
+		address := name
+		if instance.IndexKey != nil {
+			address += "[" + string(instance.IndexKey) + "]"
 		}
-	}
-	return resources, nil
+		if instance.AttributesFlat != nil {
+			return fmt.Errorf("%s is in the legacy attributes_flat form; upgrade the state with: terraform apply -refresh-only",
+				printable(address))
+		}
+		return visit(&shownResource{address, r.Mode, r.Type, instance.Deposed, instance.Attributes})
+	})
 }
 
-func (s *State) add(resource shownResource) error {
+func (s *State) consider(resource *shownResource) error {
+	switch {
+	case !isRead(resource.Mode, resource.Type):
+		return nil
+	case len(resource.Address) > maxAddressSize:
+		return fmt.Errorf("%.100s…: its address is longer than the limit of %d bytes", printable(resource.Address), maxAddressSize)
+	case resource.DeposedKey != "": // it has been replaced, and waits to be destroyed
+		return nil
+	case len(resource.Values) > maxAttributesSize:
+		return fmt.Errorf("%s: its attributes are larger than the limit of %d MB", printable(resource.Address), maxAttributesSize>>20)
+	}
+	if err := s.add(resource); err != nil {
+		return fmt.Errorf("%s: %w", printable(resource.Address), err)
+	}
+	if s.held > maxHeld {
+		return fmt.Errorf("it holds more than the limit of %d groups, rules and profiles", maxHeld)
+	}
+	return nil
+}
+
+func (s *State) add(resource *shownResource) error {
 	a, err := decodeAttributes(resource.Values)
 	if err != nil {
 		return err
@@ -131,6 +161,7 @@ func (s *State) add(resource shownResource) error {
 			return errors.New(`it lacks "role", so its role is not known`)
 		}
 		s.profiles = append(s.profiles, heldProfile{importer.Profile{Profile: profile, Account: account}, address})
+		s.held++
 		return policy.CheckProfileName(a.Name)
 	case !ruleset.IsID("sg", cmp.Or(a.GroupID, a.ID)):
 		return errors.New("it lacks the ID of its security group")
@@ -140,13 +171,14 @@ func (s *State) add(resource shownResource) error {
 		if id := cmp.Or(a.RuleID, a.ID); len(rules) == 1 && ruleset.IsID("sgr", id) {
 			held.ruleID = id
 		}
-		s.standalone = append(s.standalone, held)
+		s.standalone, s.held = append(s.standalone, held), s.held+len(rules)
 		return err
 	case a.Ingress == nil || a.Egress == nil:
 		return errors.New(`it lacks "ingress" or "egress", so its rules are not known`)
 	}
 	rules, err := a.inlineRules(unknown{})
 	s.groups = append(s.groups, holding{group: a.subject(), rules: rules, address: address})
+	s.held += 1 + len(rules)
 	return err
 }
 
