@@ -43,8 +43,8 @@ type attributes struct {
 	VPC        string            `json:"vpc_id"`
 	Tags       map[string]string `json:"tags"`
 	TagsAll    map[string]string `json:"tags_all"`
-	Ingress    []block           `json:"ingress"`
-	Egress     []block           `json:"egress"`
+	Ingress    inlineList        `json:"ingress"`
+	Egress     inlineList        `json:"egress"`
 
 	GroupID   string `json:"security_group_id"`
 	RuleID    string `json:"security_group_rule_id"`

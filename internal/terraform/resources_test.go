@@ -91,6 +91,7 @@ func TestLimitsOnAState(t *testing.T) {
 		{stateWith(typeGroup, group(200_000)), "aws_security_group.x: its attributes are larger than the limit of 2 MB"},
 		{stateWith(typeGroup, group(60_000)+","+group(60_000)), "more than the limit of 100000 groups"},
 		{stateWith(typeGroup, fmt.Sprintf(`{"index_key": %q}`, strings.Repeat("a", 3000))), "address is longer than the limit"},
+		{stateWith(typeGroup, `{"attributes": {"ingress": [`+strings.Repeat("{},", mostBlocks)+`{}]}}`), "limit of 10000 inline blocks"},
 		{`{"format_version": "1.0", "values": {"root_module": ` + nested + `}}`, "nested deeper than the limit of 50"},
 		{`{"version": 4, "resources": {"SECRET": 1}}`, `"resources" has a value of the wrong type`},
 		{`{"format_version": "SECRET"}`, "not one of Terraform's"},

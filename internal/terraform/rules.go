@@ -2,6 +2,7 @@ package terraform
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -27,6 +28,30 @@ type block struct {
 	IPv6CIDR        string   `json:"cidr_ipv6"`
 	List            string   `json:"prefix_list_id"`
 	ReferencedGroup string   `json:"referenced_security_group_id"`
+}
+
+// inlineList is a group's ingress or egress.
+type inlineList []block
+
+// mostBlocks is ten times what EC2's quotas allow.
+const mostBlocks = 10_000
+
+// UnmarshalJSON counts the blocks first, since an empty one takes a hundred times its size in memory.
+func (l *inlineList) UnmarshalJSON(data []byte) error {
+	var blocks list[ignored]
+	if err := blocks.UnmarshalJSON(data); err != nil {
+		return err
+	}
+	count := 0
+	if err := blocks.each(func(*ignored) error {
+		if count++; count > mostBlocks {
+			return fmt.Errorf("it has more than the limit of %d inline blocks in one direction", mostBlocks)
+		}
+		return nil
+	}); err != nil {
+		return err
+	}
+	return json.Unmarshal(data, (*[]block)(l))
 }
 
 // rule is one service and one peer.
