@@ -42,7 +42,8 @@ func (f *Follow) Invoke(ctx context.Context, payload []byte) ([]byte, error) {
 	metadata := embedded{f.Engine.Clock.Now().UnixMilli(), []directive{
 		{"Holdfast", [][]string{{"Installation"}}, []definition{{"FollowPasses", "Count"}}},
 	}}
-	f.Log.InfoContext(ctx, "metrics", "FollowPasses", 1, "Installation", f.Name, slog.Any("_aws", metadata))
+	f.Log.LogAttrs(ctx, slog.LevelInfo, "metrics",
+		slog.Int("FollowPasses", 1), slog.String("Installation", f.Name), slog.Any("_aws", metadata))
 	return []byte("{}"), nil
 }
 
