@@ -78,13 +78,30 @@ func (t terraformDrift) ruleResource(rule ruleset.Permission) string {
 	resourceType := "aws_vpc_security_group_" + rule.Direction.String() + "_rule"
 	name, file := t.freeName(rule), hclwrite.NewEmptyFile()
 	all := slices.Concat(arguments{t.group("security_group_id")}, t.ruleArguments(rule), tagsOf(rule))
-	all.setIn(file.Body().AppendNewBlock("resource", []string{resourceType, name}).Body())
+	resource := file.Body().AppendNewBlock("resource", []string{resourceType, name}).Body()
+	all.setIn(resource)
 	if !t.Undone {
+		ignoreAnyICMP(resource, rule.Service)
 		file.Body().AppendNewline()
 		to := hclwrite.TokensForTraversal(hcl.Traversal{hcl.TraverseRoot{Name: resourceType}, hcl.TraverseAttr{Name: name}})
 		arguments{{"to", to}, text("id", rule.AsStored().ID)}.setIn(file.Body().AppendNewBlock("import", nil).Body())
 	}
 	return string(file.Bytes())
+}
+
+// ignoreAnyICMP keeps the plan to the import. Leaving the -1 out would too, but EC2 needs it to make the rule again.
+func ignoreAnyICMP(resource *hclwrite.Body, service ruleset.Service) {
+	if !service.Protocol.IsICMP() || service.To != ruleset.AnyICMP {
+		return
+	}
+	ignored := []hclwrite.Tokens{hclwrite.TokensForIdentifier("to_port")}
+	if service.From == ruleset.AnyICMP {
+		ignored = slices.Insert(ignored, 0, hclwrite.TokensForIdentifier("from_port"))
+	}
+	const why = "# The provider imports -1 as null, and would plan a change. Take this block out before you change the rule.\n"
+	resource.AppendNewline()
+	resource.AppendUnstructuredTokens(hclwrite.Tokens{{Type: hclsyntax.TokenComment, Bytes: []byte(why)}})
+	resource.AppendNewBlock("lifecycle", nil).Body().SetAttributeRaw("ignore_changes", hclwrite.TokensForTuple(ignored))
 }
 
 // freeName holds a hash of the group and the rule, so only this group's own rule resources can have taken it:
