@@ -2,6 +2,7 @@ package codify
 
 import (
 	"cmp"
+	"strings"
 
 	"holdfast/internal/drift"
 	"holdfast/internal/importer"
@@ -37,17 +38,17 @@ func (d Drift) writeEntry(out *document) {
 }
 
 func (d Drift) writeTags(out *document, findings []drift.Finding) {
-	var set string
+	var set strings.Builder
 	for _, f := range findings {
 		if _, present := d.Live.Tags[f.Tag]; present {
-			set += "  " + importer.Scalar(f.Tag) + ": " + importer.Scalar(f.Live) + "\n"
+			set.WriteString("  " + importer.Scalar(f.Tag) + ": " + importer.Scalar(f.Live) + "\n")
 		} else {
 			out.commentf("Take %s from `tags`.", importer.Scalar(f.Tag))
 		}
 	}
-	if set != "" {
+	if set.Len() > 0 {
 		out.commentf("Set:")
-		out.WriteString("tags:\n" + set)
+		out.WriteString("tags:\n" + set.String())
 	}
 	out.endParagraph()
 }
