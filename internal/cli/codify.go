@@ -32,6 +32,7 @@ func (a *app) codifyCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 		RunE:    func(cmd *cobra.Command, ids []string) error { return a.codify(cmd.Context(), ids[0]) },
 	}
+	a.terraformFlag(cmd)
 	return cmd
 }
 
@@ -42,6 +43,12 @@ func (a *app) codify(ctx context.Context, id string) error {
 	current, s, err := a.openPolicyAndSite(ctx, readsState)
 	if err != nil {
 		return err
+	}
+	if len(a.flags.terraform) > 0 {
+		// A state that cannot be used may already declare a rule that would be codified again.
+		if problems := current.Loaded[0].Problems(); len(problems) > 0 {
+			return errors.New(strings.Join(problems, "\n"))
+		}
 	}
 	find := a.liveDrift
 	if isRecordID(id) {

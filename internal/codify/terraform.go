@@ -54,7 +54,7 @@ func (d Drift) writeTerraform(out *document, declared *policy.Declaration) {
 	}
 	if !d.Undone && (changesConfiguration || len(missing)+len(roles) > 0) {
 		out.commentf("Then apply. That changes nothing in AWS, so Holdfast cannot tell it from a refresh.")
-		out.commentf("Once the state has the change, run: holdfast accept %s --reason REASON", d.ID)
+		out.commentf("If Holdfast follows the state, run this once the state has the change: holdfast accept %s --reason REASON", d.ID)
 		out.endParagraph()
 	}
 	t.writeRuleResources(resources)

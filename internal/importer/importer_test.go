@@ -91,6 +91,27 @@ func wantText(t *testing.T, got string, wanted ...string) {
 	}
 }
 
+func TestOverlapWithSources(t *testing.T) {
+	files := func(text string) policy.Source {
+		return policy.Source{Files: []policy.File{{Name: "a.yaml", Data: []byte(text)}}}
+	}
+	root, err := policy.Load(files("sources: [{name: down, scope: {id: sg-01}}, {name: shop, scope: {id: sg-02}}]"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	given := root.With([]*policy.LoadedSource{
+		policy.BrokenSource(root.Sources[0], policy.ErrNothingYet),
+		root.LoadSource(root.Sources[1], files("security_groups: [{match: {id: sg-02}, ingress: []}]")),
+	})
+	groups := make([]Group, 2)
+	groups[0].ID, groups[1].ID = "sg-01", "sg-02"
+	result, err := Import(Inventory{Groups: groups}, Options{Given: given})
+	const want = "sources already govern 1 of these resources (one is source shop): an entry in the root policy would take them over"
+	if err != nil || len(result.Notes) != 1 || result.Notes[0] != want {
+		t.Errorf("notes %q, error %v", result.Notes, err)
+	}
+}
+
 func TestLayout(t *testing.T) {
 	inventory := inventoryOf(t,
 		group("sg-2", "web", `tcp/443 < ::/0 Public web, tcp/80 < ::/0 Public web, tcp/443 < 0.0.0.0/0 Public web, tcp/80 < 0.0.0.0/0 Public web,
