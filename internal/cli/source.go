@@ -67,7 +67,7 @@ func (a *app) loadPolicy(ctx context.Context) (*policy.Policy, error) {
 	loaded := make([]*policy.LoadedSource, len(root.Sources))
 	for i, spec := range root.Sources {
 		if spec.IsFollowed() {
-			loaded[i] = a.sourceOfStates(ctx, root, spec, spec.Terraform)
+			loaded[i] = a.sourceOfStates(ctx, spec, spec.Terraform)
 		} else {
 			loaded[i] = policysource.LocalSource(address, root, spec)
 		}

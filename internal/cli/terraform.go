@@ -34,7 +34,7 @@ func (a *app) policyOfStates(ctx context.Context) (*policy.Policy, error) {
 	}
 	spec := &policy.SourceSpec{Name: "terraform", Scope: []policy.Match{{}}, Mode: policy.Enforce, Grace: policy.DefaultSourceGrace}
 	root := cmp.Or(given, &policy.Policy{Settings: policy.DefaultSettings()}).WithoutEntries(spec)
-	source := a.sourceOfStates(ctx, root, spec, a.flags.terraform)
+	source := a.sourceOfStates(ctx, spec, a.flags.terraform)
 	if source.Err != nil {
 		return nil, source.Err
 	}
@@ -45,7 +45,7 @@ func (a *app) policyOfStates(ctx context.Context) (*policy.Policy, error) {
 // sourceOfStates reads states as they are now, with no earlier extract to stand in for one that cannot be used.
 // Such a state may hold rule resources for any group, whose rules would pass for hand-made. So a command that
 // writes gets a broken source, as does one that could read no state at all.
-func (a *app) sourceOfStates(ctx context.Context, root *policy.Policy, spec *policy.SourceSpec, places []string) *policy.LoadedSource {
+func (a *app) sourceOfStates(ctx context.Context, spec *policy.SourceSpec, places []string) *policy.LoadedSource {
 	states, faults := a.readStates(ctx, places, spec.Role)
 	switch {
 	case len(states) == 0:
@@ -63,11 +63,7 @@ func (a *app) sourceOfStates(ctx context.Context, root *policy.Policy, spec *pol
 		whole.States = append(whole.States, extract.State{Address: file.address}.Updated(groups, profiles, time.Time{}))
 	}
 	sortStates(whole.States)
-	files, err := policy.ExtractFiles(spec.Name, whole)
-	if err != nil {
-		return policy.BrokenSource(spec, err)
-	}
-	return root.LoadSource(spec, files)
+	return policy.LoadExtract(spec, whole)
 }
 
 // errStatesElsewhere means that a report, however clean, says nothing of the states' groups.

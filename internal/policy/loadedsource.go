@@ -45,7 +45,7 @@ func BrokenSource(spec *SourceSpec, err error) *LoadedSource {
 // LoadSource reads a source's files, which may use the root's networks. A mistake is in the result's Err.
 func (p *Policy) LoadSource(spec *SourceSpec, files Source) *LoadedSource {
 	source := BrokenSource(spec, nil)
-	source.Version = Source{Files: []File{{spec.Mode.String(), []byte(files.version())}}}.version()
+	source.Version = spec.versionOf(files)
 	switch {
 	case files.IsExtract():
 		var e *extract.Extract
@@ -61,6 +61,21 @@ func (p *Policy) LoadSource(spec *SourceSpec, files Source) *LoadedSource {
 		}
 	}
 	return source
+}
+
+// LoadExtract is LoadSource for an extract that is at hand, and so need not be read back from its files.
+func LoadExtract(spec *SourceSpec, e *extract.Extract) *LoadedSource {
+	files, err := ExtractFiles(spec.Name, e)
+	source := BrokenSource(spec, err)
+	if err == nil {
+		source.Version = spec.versionOf(files)
+		source.addStates(e)
+	}
+	return source
+}
+
+func (s *SourceSpec) versionOf(files Source) string {
+	return Source{Files: []File{{s.Mode.String(), []byte(files.version())}}}.version()
 }
 
 // addEntries lowers a mode that is above the source's, so that the root can take write access away at once.
