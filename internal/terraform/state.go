@@ -106,7 +106,7 @@ func (d *stateDocument) eachResource(visit func(*shownResource) error) error {
 	case d.Version == 0 || !d.Resources.isPresent():
 		return &FormError{`it is not a Terraform state: it lacks "version" or "resources"`, howToSaveState}
 	}
-	return d.Resources.each(func(r *savedResource) error { return r.eachInstance(visit) })
+	return d.Resources.compacted().each(func(r *savedResource) error { return r.eachInstance(visit) })
 }
 
 func (r *savedResource) eachInstance(visit func(*shownResource) error) error {
