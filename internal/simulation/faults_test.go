@@ -3,6 +3,7 @@ package simulation
 import (
 	"errors"
 	"net/url"
+	"path"
 	"strings"
 	"time"
 
@@ -26,6 +27,10 @@ type frame struct {
 	firstTick         int
 	// readStale means that a read of this frame has trailed a write.
 	readStale bool
+	// finished means that it handled its message without an error, and heardDuring holds the events that other
+	// frames did that for while it ran.
+	finished    bool
+	heardDuring map[string]bool
 	// lastRead is the tick of its latest read of EC2.
 	lastRead int
 	call     sandbox.Call
@@ -63,7 +68,16 @@ func (s *simulation) deliver(message *sandbox.Message) {
 	if s.chance(s.faultRate * 3) { // SQS and EventBridge deliver at least once
 		s.Queues.Add(sandbox.Message{Queue: message.Queue, Body: message.Body, Due: s.now()})
 	}
-	s.inFrame(&frame{cause: in.Cause, targets: in.Targets}, func() { s.Deliver(s.ctx, message) })
+	f := &frame{cause: in.Cause, targets: in.Targets, heardDuring: map[string]bool{}}
+	if s.inFrame(f, func() { f.finished = s.Deliver(s.ctx, message) }); !f.finished || message.Queue == stack.RepairQueue {
+		return
+	}
+	for _, outer := range s.frames {
+		if outer.heardDuring != nil {
+			outer.heardDuring[in.Cause.EventID] = true
+		}
+	}
+	s.onHeard(f)
 }
 
 func (s *simulation) carryEvent(body []byte) {
@@ -98,10 +112,10 @@ func (s *simulation) beforeCall(call sandbox.Call) error {
 	s.tick++
 	s.Clock.Advance(10 * time.Millisecond)
 	// The policy is read under its cache's lock, which nested work would wait on.
-	if call.Resource == stack.PolicyKey {
+	if strings.HasPrefix(call.Resource, path.Dir(stack.PolicyKey)) {
 		f.spec = s.spec
 	} else if len(s.frames) < 3 && s.chance(s.faultRate*s.interest(call)) {
-		s.interleave()
+		s.history.interleave()
 	}
 	switch f.call = call; {
 	case call.Write && isResourceCall(call):

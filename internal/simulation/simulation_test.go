@@ -33,8 +33,19 @@ const (
 )
 
 func TestSimulation(t *testing.T) {
+	simulateAll(t, withEntries, "write", "crash", "lost reply", "lost event", "stale read", "store conflict", "undo", "cut",
+		"create", "set_tag", "held by pause", "held by breaker", "held by budget", "held by undo")
+}
+
+func TestSimulationOfTerraform(t *testing.T) {
+	simulateAll(t, newEstate, "write", "apply", "accept", "crash", "lost event", "held by terraform", "held by absorbed")
+}
+
+// simulateAll also fails if one of the happenings never came about, since a simulation in which nothing happens
+// would pass too.
+func simulateAll(t *testing.T, begin func(*simulation) history, happenings ...string) {
 	if *onlySeed >= 0 {
-		s := simulate(t.Context(), *onlySeed)
+		s := simulate(t.Context(), *onlySeed, begin)
 		t.Log("\n" + strings.Join(s.story, "\n"))
 		if s.fault != "" {
 			t.Fatal(s.fault)
@@ -53,7 +64,7 @@ func TestSimulation(t *testing.T) {
 			return nil
 		}
 		seed := *first + i
-		s := simulate(t.Context(), seed)
+		s := simulate(t.Context(), seed, begin)
 		mutex.Lock()
 		defer mutex.Unlock()
 		for what, count := range s.counts {
@@ -61,7 +72,7 @@ func TestSimulation(t *testing.T) {
 		}
 		if s.fault != "" {
 			failures.Add(1)
-			t.Errorf("seed %d: %s\nsee its history with: go test ./internal/simulation -v -run TestSimulation -seed %d", seed, s.fault, seed)
+			t.Errorf("seed %d: %s\nsee its history with: go test ./internal/simulation -v -run '%s$' -seed %d", seed, s.fault, t.Name(), seed)
 		}
 		if done++; done%progressEvery == 0 {
 			t.Logf("%d of %d seeds done, %d failed", done, *seeds, failures.Load())
@@ -72,11 +83,7 @@ func TestSimulation(t *testing.T) {
 		return
 	}
 	t.Logf("%d seeds: %v", *seeds, total)
-	// A simulation in which nothing happens would pass too.
-	for _, what := range []string{
-		"write", "crash", "lost reply", "lost event", "stale read", "store conflict", "undo", "cut", "create", "set_tag",
-		"held by pause", "held by breaker", "held by budget", "held by undo",
-	} {
+	for _, what := range happenings {
 		if *seeds >= 500 && total[what] == 0 {
 			t.Errorf("no history had a %q", what)
 		}
@@ -85,14 +92,23 @@ func TestSimulation(t *testing.T) {
 
 func TestSeedsRepeat(t *testing.T) {
 	for seed := range 10 {
-		one, other := simulate(t.Context(), seed), simulate(t.Context(), seed)
+		begin := []func(*simulation) history{withEntries, newEstate}[seed%2]
+		one, other := simulate(t.Context(), seed, begin), simulate(t.Context(), seed, begin)
 		if strings.Join(one.story, "\n") != strings.Join(other.story, "\n") {
 			t.Errorf("seed %d gave two histories", seed)
 		}
 	}
 }
 
-// simulation is one history.
+// history is what happens in one sort of simulation, and what must hold at its end.
+type history interface {
+	step()
+	// interleave is what may happen while an invocation waits on a call.
+	interleave()
+	settle()
+}
+
+// simulation is one run of a history, with its faults. It is itself the history in which entries are the policy.
 type simulation struct {
 	*stack.Stack
 	ctx    context.Context // the sandbox's hooks, which start nested work, are given none
@@ -100,6 +116,9 @@ type simulation struct {
 	// faultRate is the chance of each sort of fault at each call. It is zero once the faults have stopped.
 	faultRate float64
 	readOnly  bool
+	history   history
+	// onHeard is told of each look that has handled its message.
+	onHeard func(*frame)
 
 	outage outage
 
@@ -118,7 +137,7 @@ type simulation struct {
 	fault  string
 }
 
-func simulate(ctx context.Context, seed int) (s *simulation) {
+func simulate(ctx context.Context, seed int, begin func(*simulation) history) (s *simulation) {
 	random := rand.New(rand.NewPCG(uint64(seed), 1))
 	s = &simulation{Stack: stack.New(), ctx: ctx, random: random, counts: map[string]int{}, ledger: newLedger()}
 	defer func() { // a panic that ended the run would not say which seed it was
@@ -126,24 +145,26 @@ func simulate(ctx context.Context, seed int) (s *simulation) {
 			s.failf("panic: %v\n%s", cause, debug.Stack())
 		}
 	}()
-	s.setUp()
+	for _, e := range []*engine.Engine{s.Detect.Engine, s.Remediate.Engine, s.Command} {
+		e.State.Clock = withoutJitter{s.Clock}
+	}
+	s.Before, s.After, s.Lag, s.OnEvent, s.onHeard = s.beforeCall, s.afterCall, s.lag, s.carryEvent, func(*frame) {}
+	s.faultRate, s.spec = pick(s.random, 0, 0.003, 0.01, 0.02), &spec{}
+	s.history = begin(s)
 	for range 24 {
 		if s.fault == "" {
-			s.step()
+			s.history.step()
 		}
 	}
 	s.faultRate, s.outage = 0, outage{}
 	s.tell("the faults stop")
-	s.settle()
+	s.history.settle()
 	return s
 }
 
-func (s *simulation) setUp() {
-	s.faultRate, s.readOnly = pick(s.random, 0, 0.003, 0.01, 0.02), s.chance(0.03)
+func withEntries(s *simulation) history {
+	s.readOnly = s.chance(0.03)
 	s.Detect.Engine.ReadOnly = s.readOnly
-	for _, e := range []*engine.Engine{s.Detect.Engine, s.Remediate.Engine, s.Command} {
-		e.State.Clock = withoutJitter{s.Clock}
-	}
 	s.peer = s.EC2.Seed(sandbox.Group{Name: "cache"})
 	s.EC2.Lists[prefixList] = sandbox.PrefixList{Entries: []netip.Prefix{netip.MustParsePrefix("10.2.0.0/16")}, MaxSize: 2}
 	s.spec = randomSpec(s.random, 0, s.peer)
@@ -155,8 +176,8 @@ func (s *simulation) setUp() {
 	s.jumpID = s.seedGroup(sandbox.Group{Name: jump})
 	s.IAM.Roles = roles[:2]
 	s.IAM.Seed(sandbox.Profile{Name: profile, Role: s.spec.entries[profile].role})
-	s.Before, s.After, s.Lag, s.OnEvent = s.beforeCall, s.afterCall, s.lag, s.carryEvent
 	s.EC2.OnChange, s.IAM.OnChange = s.groupChanged, s.profileChanged
+	return s
 }
 
 // seedGroup makes the group as its entry wants it.

@@ -61,7 +61,6 @@ func (s *simulation) step() {
 	}
 }
 
-// interleave is what may happen while an invocation waits on a call.
 func (s *simulation) interleave() {
 	pick(s.random, s.edit, s.edit, s.editSurroundings, s.command, s.command, s.command, s.deliverOne, s.deliverOne, s.fix)()
 }
