@@ -392,15 +392,18 @@ func TestProfileFromAState(t *testing.T) {
 		e.IAM.Roles, e.Profiles["app"] = []string{"app", "admin", "next"}, "app"
 		e.IAM.Seed(sandbox.Profile{Name: "app", Role: "app"})
 	})
+	swap := func(who sandbox.Caller, role string) {
+		e.must(errors.Join(e.IAM.As(who).SetRole("app", ""), e.IAM.As(who).SetRole("app", role)))
+	}
 	wantRole := func(role string) {
 		t.Helper()
 		if e.audits(1); e.IAM.Profile("app").Role != role {
 			t.Fatalf("the role is %q, want %q", e.IAM.Profile("app").Role, role)
 		}
 	}
-	e.must(e.IAM.As(person).SetRole("app", "admin"))
+	swap(person, "admin")
 	wantRole("app")
-	e.must(e.IAM.As(sandbox.Provider).SetRole("app", "next"))
+	swap(sandbox.Provider, "next")
 	wantRole("next")
 	e.Profiles["app"] = "next"
 	e.land()

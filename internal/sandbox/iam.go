@@ -111,8 +111,8 @@ func changeProfile[T any](ctx context.Context, c IAM, name, profile string, out 
 		}
 		a.profiles.put(call.Resource, after)
 		request := trailNames{Profile: profile}
-		if before != nil && after != nil { // one of them holds the role that was added or removed
-			request.Role = before.Role + after.Role
+		if before != nil && after != nil {
+			request.Role = cmp.Or(after.Role, before.Role)
 		}
 		a.world.record(c.caller, a.ID, "us-east-1", call, request, trailNames{})
 		if a.OnChange != nil {

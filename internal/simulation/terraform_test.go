@@ -36,8 +36,9 @@ type estate struct {
 	*simulation
 	workspace *sandbox.Workspace
 	// inline and resources are the configuration.
-	inline    []ruleset.Permission
-	resources map[string]ruleset.Permission
+	inline      []ruleset.Permission
+	resources   map[string]ruleset.Permission
+	interleaved int
 	authorship
 }
 
@@ -83,7 +84,12 @@ func (e *estate) step() {
 	e.Clock.Advance(pick(e.random, 0, time.Second, time.Second))
 }
 
+// interleave stops making changes after a while. Each brings events, whose calls would bring more changes.
 func (e *estate) interleave() {
+	if e.interleaved++; e.interleaved > 20 {
+		e.deliverOne()
+		return
+	}
 	pick(e.random, e.edit, e.apply, e.refresh, e.deliverOne, e.deliverOne)()
 }
 
