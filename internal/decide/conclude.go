@@ -42,7 +42,7 @@ func concludeWithoutWrites(state *stored.Common, in Input, approved Approved) {
 	}
 	incident.HandedOver = nil
 	if approved.trippedBudget { // the budget's page tells of this resource too
-		markPaged(incident, in, approved.Resource.Findings, approved.page.problems)
+		markPaged(incident, in, findingsNotAwaitingState(approved.Outcome), approved.page.problems)
 	}
 	approved.page.changeRecord = "" // another run may be delivering it by now
 	pageIfDue(state, in, approved.Outcome)
@@ -70,10 +70,11 @@ func concludeWrites(state *stored.Resource, in Input, record drift.Record) Outco
 	if incident := state.Incident; incident != nil {
 		incident.HandedOver = nil
 		problems := slices.Concat(out.page.problems, problemsOf(record))
-		if repeatsFailure(incident, in, record, problems) {
+		findings := findingsNotAwaitingState(out)
+		if repeatsFailure(incident, in, record) && !isNews(incident, findings, problems) {
 			state.Outbox[indexOf(state.Outbox, record.ID)].Page = false
 		} else {
-			markPaged(incident, in, in.Resource.Findings, problems)
+			markPaged(incident, in, findings, problems)
 		}
 	}
 	return out
@@ -99,11 +100,10 @@ func problemsOf(record drift.Record) (problems []stored.Problem) {
 	return problems
 }
 
-// repeatsFailure reports whether a repair has changed nothing, in a way that on-call was paged about already.
-func repeatsFailure(incident *stored.Incident, in Input, record drift.Record, problems []stored.Problem) bool {
+// repeatsFailure reports whether a repair has changed nothing, and on-call has been paged lately.
+func repeatsFailure(incident *stored.Incident, in Input, record drift.Record) bool {
 	plan := record.Resource.Actions
-	return record.Type == drift.Repair && !plan.Has(drift.Verified) && !plan.SurelyCuts() &&
-		!isNews(incident, in.Resource.Findings, problems) && !isReminderDue(incident, in)
+	return record.Type == drift.Repair && !plan.Has(drift.Verified) && !plan.SurelyCuts() && !isReminderDue(incident, in)
 }
 
 // endRepair replaces the notes of a repair under way by its page, and by what later looks need to know of it.

@@ -175,7 +175,7 @@ func withOtherEvent(h stored.ItemHistory, event stored.Event, live drift.Content
 	} else if h.First == nil {
 		return h // it is from before the edit that was accepted
 	}
-	if h.First == nil || h.First.ID != "" && isLater(h.First, &event, isLive) {
+	if h.First == nil || isLater(h.First, &event, isLive) {
 		h.First, h.Declared = &event, nil
 	}
 	return h

@@ -25,6 +25,14 @@ func waitForState(incident *stored.Incident, in Input, out *Outcome) {
 	}
 }
 
+// findingsNotAwaitingState leaves out those that are in their grace. A repair's page lists them too, but that must
+// not count as their page: the apply that explains them would then be taken for absorbed.
+func findingsNotAwaitingState(out Outcome) []drift.Finding {
+	return slices.DeleteFunc(slices.Clone(out.Resource.Findings), func(f drift.Finding) bool {
+		return f.MayBeApply && slices.Contains(out.page.quiet, f.Key())
+	})
+}
+
 // guardAuthor is for an event of Terraform's that arrived after the plan was made.
 func guardAuthor(v view, a drift.Action) *hold {
 	if a.Guardrail || v.Attended || declarationOf(v.Resource) == nil {

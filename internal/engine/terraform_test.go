@@ -432,3 +432,16 @@ func TestStateThatCannotBeUsedPagesOnceAndNothingDependsOnIt(t *testing.T) {
 		})
 	}
 }
+
+func TestEditThatIsUndoneDuringAnApplyLeavesTheApplyAlone(t *testing.T) {
+	e := newEstate(t, asInline)
+	e.SetInline(web, ruletest.Permission(altHTTPS))
+	e.Clock.Advance(time.Second)
+	e.add(person, web, extra)
+	e.wait(time.Minute)
+	e.land()
+	e.audits(4)
+	e.wantRules(web, altHTTPS)
+	e.wantHolds()
+	e.wantAlerts("repair")
+}
