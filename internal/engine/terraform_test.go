@@ -443,5 +443,6 @@ func TestEditThatIsUndoneDuringAnApplyLeavesTheApplyAlone(t *testing.T) {
 	e.audits(4)
 	e.wantRules(web, altHTTPS)
 	e.wantHolds()
-	e.wantAlerts("repair")
+	// The repair's page lists the apply's rules as held, so their end is told too.
+	e.wantAlerts("repair", "drift_closed")
 }

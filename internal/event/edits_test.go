@@ -14,7 +14,7 @@ func TestEditsOfTheSamples(t *testing.T) {
 	for name, want := range map[string]string{
 		"01-authorize-ingress-ip-permissions":  "adds tcp 443 from 203.0.113.0/24 " + id,
 		"02-authorize-ingress-flat":            "adds tcp 22 from 0.0.0.0/0 " + id,
-		"03-authorize-egress-all-v4-v6":        "adds all traffic to 0.0.0.0/0 " + id + "; adds all traffic to ::/0 sgr-0a1b2c3d4e5f60002",
+		"03-authorize-egress-all-v4-v6":        "adds all traffic to 0.0.0.0/0 " + id + "; adds all traffic to ::/0 sgr-0a1b2c3d4e5f60002; by terraform",
 		"04-authorize-ingress-group-reference": "adds tcp 8080 from sg-0f1e2d3c4b5a69788 " + id,
 		"06-revoke-ingress-flat":               "removes tcp 22 from 0.0.0.0/0",
 		"07-revoke-egress-default-rule":        "removes all traffic to 0.0.0.0/0; by terraform",
