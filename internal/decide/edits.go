@@ -35,7 +35,8 @@ func editsOf(in Input, history stored.History, declared *policy.Declaration, liv
 		if at := in.Cause.Actor.Time; item != nil {
 			// Its first delivery may have been forgotten by now, so an event this old allows no repair.
 			isOld := !in.isTerraform() && in.Now.Sub(at) > editMemory
-			events = append(events, itemEvent{item, stored.Event{ID: in.Cause.EventID, At: at, Adds: adds, RuleID: ruleID, Spent: isOld}})
+			event := stored.Event{ID: in.Cause.EventID, At: at, Adds: adds, RuleID: ruleID, Spent: isOld}
+			events = append(events, itemEvent{item, event})
 		}
 	}
 	for _, edit := range in.Cause.Edits {
@@ -118,7 +119,9 @@ func sidesOfChange(
 }
 
 // directionOf takes it from the rule with the same ID or, failing that, from the read.
-func directionOf(edit drift.Edit, history stored.History, declared *policy.Declaration, live drift.Contents) (ruleset.Direction, bool) {
+func directionOf(
+	edit drift.Edit, history stored.History, declared *policy.Declaration, live drift.Contents,
+) (ruleset.Direction, bool) {
 	if known := ruleWithID(edit.RuleID, history, declared); known != nil && known.Rule != nil {
 		return known.Rule.Direction, true
 	}

@@ -184,10 +184,13 @@ func withOtherEvent(h stored.ItemHistory, event stored.Event, live drift.Content
 // noteRead spends someone else's event once a read shows its edit undone. Otherwise last week's edit, or a second
 // delivery of it, would allow reverting today's apply, whose own event has yet to arrive.
 func noteRead(h stored.ItemHistory, in Input, live drift.Contents) stored.ItemHistory {
-	if h.Latest == nil || h.Latest.Spent || in.ReadAt.Before(h.Latest.Shown) || in.ReadAt.Before(h.Latest.At) && h.Latest.ID != in.Cause.EventID {
+	if h.Latest == nil || h.Latest.Spent {
 		return h
 	}
 	latest := *h.Latest
+	if in.ReadAt.Before(latest.Shown) || in.ReadAt.Before(latest.At) && latest.ID != in.Cause.EventID {
+		return h // the read is too old to say
+	}
 	if live.Holds(&h.Item) != latest.Adds || isAnotherRule(h, live) {
 		latest.Spent = true
 	} else if latest.Shown.IsZero() {
@@ -212,7 +215,7 @@ func isAnotherRule(h stored.ItemHistory, live drift.Contents) bool {
 }
 
 // noteDeclared fixes what was declared before others began to edit the item. A new rule resource is a decision,
-// so it ends that.
+// so it ends that, unless Terraform has removed its rule since and the state has yet to say so.
 func noteDeclared(h stored.ItemHistory, declared *policy.Declaration) stored.ItemHistory {
 	if h.First == nil || declared == nil {
 		return h
@@ -225,7 +228,9 @@ func noteDeclared(h stored.ItemHistory, declared *policy.Declaration) stored.Ite
 	default:
 		h.Declared = new(declared.RequiredBefore(key, h.First.At, h.First.Adds))
 	}
-	if item := declared.Items[key]; item.NewResource && !*h.Declared {
+	item := declared.Items[key]
+	removedSince := h.Terraform != nil && !h.Terraform.Adds && !h.Terraform.Spent && !item.Since.After(h.Terraform.At)
+	if item.NewResource && !*h.Declared && !removedSince {
 		return accepted(h, declared)
 	}
 	return h

@@ -65,8 +65,9 @@ func Accept(before *stored.Resource, in Input, reason string) (*stored.Resource,
 	}
 	resource := in.Resource
 	resource.Actions = nil
+	isAccepted := func(e itemEvent) bool { return slices.Contains(acceptedKeys, e.item.Key()) }
 	resource.Findings = slices.DeleteFunc(slices.Clone(resource.Findings), func(f drift.Finding) bool {
-		return !slices.ContainsFunc(differencesOf(f), func(e itemEvent) bool { return slices.Contains(acceptedKeys, e.item.Key()) })
+		return !slices.ContainsFunc(differencesOf(f), isAccepted)
 	})
 	// These findings are over, and their page must not fix the old declaration again.
 	if state.History = history; state.Incident != nil {

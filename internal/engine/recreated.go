@@ -27,7 +27,9 @@ func (w *lockedRun) lockNewID(ctx context.Context) bool {
 }
 
 // checkNewID asks the write check again, on the record under the new ID.
-func (w *lockedRun) checkNewID(ctx context.Context, limits decide.Limits, action drift.Action, check writeCheck) drift.Action {
+func (w *lockedRun) checkNewID(
+	ctx context.Context, limits decide.Limits, action drift.Action, check writeCheck,
+) drift.Action {
 	if w.newID == nil || action.Outcome != drift.Planned {
 		return action
 	}

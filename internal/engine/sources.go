@@ -58,7 +58,9 @@ func (e *Engine) forgetSources(ctx context.Context, request Request, earlier []s
 
 // Accept takes a resource's absorbed changes as declared. The result's Done is the journal record of that, and its
 // resource is as a look found it afterwards. It gives ErrNothingToAccept where there is none.
-func (e *Engine) Accept(ctx context.Context, target drift.Target, current *policy.Policy, by *drift.Actor, reason string) Result {
+func (e *Engine) Accept(
+	ctx context.Context, target drift.Target, current *policy.Policy, by *drift.Actor, reason string,
+) Result {
 	request := Request{Target: target, Policy: current, Cause: byCommand(by)}
 	r := e.begin(request)
 	resources := r.inspect(ctx)

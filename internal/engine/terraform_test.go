@@ -446,3 +446,14 @@ func TestEditThatIsUndoneDuringAnApplyLeavesTheApplyAlone(t *testing.T) {
 	// The repair's page lists the apply's rules as held, so their end is told too.
 	e.wantAlerts("repair", "drift_closed")
 }
+
+func TestEditDuringAnApplyDoesNotBringBackTheRuleThatTheApplyChanged(t *testing.T) {
+	e := newEstate(t, asResource)
+	e.must(e.SetResource("https", web, ruletest.Permission(altHTTPS)))
+	e.wait(time.Minute)
+	e.edit(altHTTPS, extra)
+	e.wait(time.Minute)
+	e.wantRules(web)
+	e.land()
+	e.wantHolds(drift.HeldByTerraform)
+}

@@ -163,12 +163,12 @@ func (s *LoadedSource) Warnings() Problems {
 	outside := fmt.Sprintf("outside the scope of source %s, so it has no effect", s.Spec.Name)
 	for _, entry := range s.entries.Groups {
 		if !entry.Match.mayMeetAny(s.Spec.Scope) {
-			found.addf(entry.At, "%s is %s", entry.Origin.describe(), outside)
+			found.addf(entry.At, "%s is %s", entry.describe(), outside)
 		}
 	}
 	for _, entry := range s.entries.Profiles {
 		if !s.Spec.mayCoverProfile(entry.Accounts) {
-			found.addf(entry.At, "%s is %s (a scope covers profiles only if it is a whole account)", entry.Origin.describe(), outside)
+			found.addf(entry.At, "%s is %s (a scope covers profiles only if it is a whole account)", entry.describe(), outside)
 		}
 	}
 	return found.sorted()

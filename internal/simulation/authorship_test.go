@@ -10,7 +10,7 @@ import (
 
 // authorship is who truly changed each rule, and which of those events Holdfast has had.
 type authorship struct {
-	changes []change
+	ruleChanges []change
 	// decided holds the rules that a configuration has had, or that a person may have accepted.
 	decided map[ruleOn]bool
 	// heard holds the IDs of the events that a look has handled, on reads that did not trail.
@@ -29,7 +29,7 @@ type change struct {
 
 func (e *estate) groupChanged(caller sandbox.Caller, before, after *sandbox.Group) {
 	removed, added := only(before, after), only(after, before)
-	e.simulation.changes["ec2"] = append(e.simulation.changes["ec2"], e.now())
+	e.changes["ec2"] = append(e.changes["ec2"], e.now())
 	e.tell("%s changes %s: %q -> %q", caller.Role, after.ID, removed, added)
 	for i, item := range []*drift.Item{removed, added} {
 		if item == nil {
@@ -41,15 +41,15 @@ func (e *estate) groupChanged(caller sandbox.Caller, before, after *sandbox.Grou
 			e.counts["write"]++
 			e.checkWrite(c)
 		}
-		e.authorship.changes = append(e.authorship.changes, c)
+		e.ruleChanges = append(e.ruleChanges, c)
 	}
 }
 
 // carryEvent ties the event to the changes that have just been made.
 func (e *estate) carryEvent(body []byte) {
 	in, _ := event.Decode(body) // deliver checks it
-	for i := range e.authorship.changes {
-		if c := &e.authorship.changes[i]; c.event == "" {
+	for i := range e.ruleChanges {
+		if c := &e.ruleChanges[i]; c.event == "" {
 			c.event = in.Cause.EventID
 		}
 	}
@@ -63,7 +63,7 @@ func (e *estate) noteHeard(f *frame) {
 }
 
 func (e *estate) changesOf(on ruleOn) []change {
-	return slices.DeleteFunc(slices.Clone(e.authorship.changes), func(c change) bool { return c.ruleOn != on })
+	return slices.DeleteFunc(slices.Clone(e.ruleChanges), func(c change) bool { return c.ruleOn != on })
 }
 
 func (e *estate) checkWrite(write change) {
@@ -102,7 +102,7 @@ func (e *estate) looksLikeAnEdit(write change, earlier []change) bool {
 	isEditInPlace := func(c change) bool {
 		return c.by == person && c.inPlace && c.id == write.id && c.rule.Direction == write.rule.Direction
 	}
-	return write.inPlace && !write.adds || !apply.adds && slices.ContainsFunc(e.authorship.changes, isEditInPlace)
+	return write.inPlace && !write.adds || !apply.adds && slices.ContainsFunc(e.ruleChanges, isEditInPlace)
 }
 
 // isKnownHandMade reports whether only people have ever wanted the rule, and Holdfast has had the event of each

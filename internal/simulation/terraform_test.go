@@ -39,6 +39,8 @@ type estate struct {
 	inline      []ruleset.Permission
 	resources   map[string]ruleset.Permission
 	interleaved int
+	// saved and followed name the rule resources in the last state, and in the last one that follow has surely read.
+	saved, followed []string
 	authorship
 }
 
@@ -52,10 +54,11 @@ func newEstate(s *simulation) history {
 	e.workspace, e.resources["a"] = sandbox.NewWorkspace(s.EC2, s.Bucket, "stacks/prod", terraformGroups...), contested[0]
 	e.workspace.Import("a", resourceGroup, contested[0].Rule)
 	e.noteConfiguration()
-	e.workspace.Save()
+	e.save()
 	if err := s.FollowOnce(s.ctx); err != nil {
 		s.failf("the first pass failed: %v", err)
 	}
+	e.followed = e.saved
 	s.Clock.Advance(time.Hour)
 	s.EC2.OnChange, s.OnEvent, s.onHeard = e.groupChanged, e.carryEvent, e.noteHeard
 	return e
@@ -108,7 +111,7 @@ func (e *estate) edit() {
 func (e *estate) refresh() {
 	e.tell("a refresh saves its state")
 	e.workspace.Refresh()
-	e.workspace.Save()
+	e.save()
 }
 
 // apply changes one thing in the configuration, and makes AWS match it, or some of it.
@@ -136,7 +139,7 @@ func (e *estate) apply() {
 		e.applyResources()
 	}
 	if end != "is killed" { // its work then reaches the state with a later one, however late that is
-		e.workspace.Save()
+		e.save()
 	}
 }
 
@@ -164,7 +167,27 @@ func (e *estate) noteConfiguration() {
 
 func (e *estate) follow() {
 	e.tell("follow makes a pass")
-	e.inFrame(&frame{}, func() { _ = e.FollowOnce(e.ctx) }) // the next pass makes up for a failure
+	saved := e.saved
+	e.followed = nil
+	e.inFrame(&frame{}, func() {
+		if e.FollowOnce(e.ctx) == nil { // the next pass makes up for a failure
+			e.followed = slices.DeleteFunc(slices.Clone(saved), func(name string) bool { return !slices.Contains(e.saved, name) })
+		}
+	})
+}
+
+// save counts the rule of each resource that follow has yet to see as decided, even if someone has edited it since.
+func (e *estate) save() {
+	e.workspace.Save()
+	e.saved = nil
+	for _, name := range resourceNames {
+		if rule, isHeld := e.workspace.Resource(name); isHeld {
+			e.saved = append(e.saved, name)
+			if !slices.Contains(e.followed, name) {
+				e.decided[ruleOn{resourceGroup, rule.Rule}] = true
+			}
+		}
+	}
 }
 
 func (e *estate) accept() {
@@ -188,7 +211,7 @@ func (e *estate) accept() {
 // settle checks, once the states have caught up, that nothing hand-made passes for wanted, and that on-call has
 // heard of every difference.
 func (e *estate) settle() {
-	e.workspace.Save()
+	e.save()
 	e.follow()
 	e.pass(10 * time.Minute)
 	for range 4 {
