@@ -42,9 +42,18 @@ func editsOf(in Input, history stored.History, declared *policy.Declaration, liv
 	for _, edit := range in.Cause.Edits {
 		switch {
 		case edit.Does == drift.Modifies:
-			before, after := sidesOfChange(edit, in.Cause.EventID, history, declared, live)
-			add(before, false, edit.RuleID)
-			add(after, true, edit.RuleID)
+			if direction, isKnown := directionOf(edit, history, declared, live); isKnown {
+				before, after := sidesOfChange(edit, direction, in.Cause.EventID, history, declared, live)
+				add(before, false, edit.RuleID)
+				add(after, true, edit.RuleID)
+				continue
+			}
+			// A rule that has gone again allows no repair, but a refresh may have copied it, in either direction.
+			for _, direction := range ruleset.Directions {
+				if item := madeBy(edit, direction); !live.Holds(item) {
+					add(item, true, "")
+				}
+			}
 		case edit.Item == nil:
 			add(ruleWithID(edit.RuleID, history, declared), false, edit.RuleID)
 		default:
@@ -93,18 +102,20 @@ func declaredWithID(id string, declared *policy.Declaration, except *drift.Item)
 	return nil
 }
 
-// sidesOfChange gives the rule that a change in place took away, and the one that it made. Either may be nil.
-// The call names only the rule's ID and its new content, without a direction.
-func sidesOfChange(
-	edit drift.Edit, eventID string, history stored.History, declared *policy.Declaration, live drift.Contents,
-) (before, after *drift.Item) {
-	direction, isKnown := directionOf(edit, history, declared, live)
-	if !isKnown {
-		return nil, nil
-	}
+// madeBy gives the rule that a change in place made. The call names only the rule's ID and its new content, without
+// a direction.
+func madeBy(edit drift.Edit, direction ruleset.Direction) *drift.Item {
 	rule := *edit.Item.Rule
 	rule.Direction = direction
-	after = &drift.Item{Rule: &rule}
+	return &drift.Item{Rule: &rule}
+}
+
+// sidesOfChange gives the rule that a change in place took away, and the one that it made. Either may be nil.
+func sidesOfChange(
+	edit drift.Edit, direction ruleset.Direction, eventID string,
+	history stored.History, declared *policy.Declaration, live drift.Contents,
+) (before, after *drift.Item) {
+	after = madeBy(edit, direction)
 	if before = declaredWithID(edit.RuleID, declared, after); before != nil && !live.Holds(before) {
 		return before, after
 	}
@@ -127,9 +138,7 @@ func directionOf(
 	}
 	var shown, undeclared []ruleset.Direction
 	for _, direction := range ruleset.Directions {
-		rule := *edit.Item.Rule
-		rule.Direction = direction
-		item := &drift.Item{Rule: &rule}
+		item := madeBy(edit, direction)
 		if !live.Holds(item) {
 			continue
 		}
