@@ -2,6 +2,7 @@ package decide
 
 import (
 	"slices"
+	"time"
 
 	"holdfast/internal/drift"
 	"holdfast/internal/policy"
@@ -26,24 +27,34 @@ func HasEdits(cause drift.Cause) bool {
 	return cause.Direct() && cause.Actor != nil && len(cause.Edits) > 0 && cause.Tool != drift.ByHoldfast
 }
 
+// call is one CloudTrail event, with all that helps to tell which rules it changed.
+type call struct {
+	eventID  string
+	at       time.Time
+	history  stored.History
+	declared *policy.Declaration // nil if no state speaks of the resource
+	live     drift.Contents
+}
+
 // editsOf gives the call's edits, each as the adding or removal of one item. It leaves out what it cannot tell.
 func editsOf(in Input, history stored.History, declared *policy.Declaration, live drift.Contents) (events []itemEvent) {
 	if !HasEdits(in.Cause) {
 		return nil
 	}
+	c := call{eventID: in.Cause.EventID, at: in.Cause.Actor.Time, history: history, declared: declared, live: live}
+	// Its first delivery may have been forgotten by now, so an event this old allows no repair.
+	isOld := !in.isTerraform() && in.Now.Sub(c.at) > editMemory
 	add := func(item *drift.Item, adds bool, ruleID string) {
-		if at := in.Cause.Actor.Time; item != nil {
-			// Its first delivery may have been forgotten by now, so an event this old allows no repair.
-			isOld := !in.isTerraform() && in.Now.Sub(at) > editMemory
-			event := stored.Event{ID: in.Cause.EventID, At: at, Adds: adds, RuleID: ruleID, Spent: isOld}
+		if item != nil {
+			event := stored.Event{ID: c.eventID, At: c.at, Adds: adds, RuleID: ruleID, Spent: isOld}
 			events = append(events, itemEvent{item, event})
 		}
 	}
 	for _, edit := range in.Cause.Edits {
 		switch {
 		case edit.Does == drift.Modifies:
-			if direction, isKnown := directionOf(edit, history, declared, live); isKnown {
-				before, after := sidesOfChange(edit, direction, in.Cause.EventID, history, declared, live)
+			if direction, isKnown := c.directionOf(edit); isKnown {
+				before, after := c.sidesOfChange(edit, direction)
 				add(before, false, edit.RuleID)
 				add(after, true, edit.RuleID)
 				continue
@@ -55,7 +66,7 @@ func editsOf(in Input, history stored.History, declared *policy.Declaration, liv
 				}
 			}
 		case edit.Item == nil:
-			add(ruleWithID(edit.RuleID, history, declared), false, edit.RuleID)
+			add(c.ruleWithID(edit.RuleID), false, edit.RuleID)
 		default:
 			add(edit.Item, edit.Does == drift.Adds, edit.RuleID)
 		}
@@ -63,43 +74,53 @@ func editsOf(in Input, history stored.History, declared *policy.Declaration, liv
 	return events
 }
 
-// ruleWithID gives the rule that last had the ID, by the events or else by the states, or nil.
-func ruleWithID(id string, history stored.History, declared *policy.Declaration) (item *drift.Item) {
-	var newest *stored.Event
-	for _, h := range history {
-		for _, event := range []*stored.Event{h.Terraform, h.Latest} {
-			if event != nil && event.Adds && event.RuleID == id && (newest == nil || event.At.After(newest.At)) {
-				item, newest = new(h.Item), event
-			}
-		}
-	}
-	if item != nil && (!newest.Spent || declared == nil) {
+// ruleWithID gives the rule that had the ID at the time of the call, by the events or else by the states, or nil.
+func (c call) ruleWithID(id string) *drift.Item {
+	item, event := c.lastAddedWithID(id)
+	if item != nil && !event.Spent {
 		return item
 	}
-	if held := declaredWithID(id, declared, nil); held != nil {
+	if held := c.declaredWithID(id, nil); held != nil {
 		return held
 	}
 	return item
 }
 
+// lastAddedWithID passes over later events, which may well have arrived first.
+func (c call) lastAddedWithID(id string) (item *drift.Item, newest *stored.Event) {
+	for _, h := range c.history {
+		for _, event := range []*stored.Event{h.Terraform, h.Latest} {
+			fits := event != nil && event.Adds && event.RuleID == id && !event.At.After(c.at)
+			if fits && (newest == nil || event.At.After(newest.At)) {
+				item, newest = new(h.Item), event
+			}
+		}
+	}
+	return item, newest
+}
+
 // declaredWithID looks at what the states hold, and then at what they held, since a refresh may have been quicker
 // than the event. It passes over one rule, which may be nil.
-func declaredWithID(id string, declared *policy.Declaration, except *drift.Item) *drift.Item {
-	if declared == nil || id == "" {
+func (c call) declaredWithID(id string, except *drift.Item) *drift.Item {
+	if c.declared == nil || id == "" {
 		return nil
 	}
 	fits := func(d policy.Declared) bool { return d.RuleID == id && d.Rule != nil && d.Key() != except.Key() }
-	for _, d := range declared.Items {
+	for _, d := range c.declared.Items {
 		if fits(d) {
 			return &drift.Item{Rule: d.Rule}
 		}
 	}
-	for _, d := range slices.Backward(declared.Former) {
+	for _, d := range slices.Backward(c.declared.Former) {
 		if fits(d) {
 			return &drift.Item{Rule: d.Rule}
 		}
 	}
 	return nil
+}
+
+func (c call) isRequired(item *drift.Item) bool {
+	return c.declared != nil && c.declared.Requires(item.Key())
 }
 
 // madeBy gives the rule that a change in place made. The call names only the rule's ID and its new content, without
@@ -111,38 +132,33 @@ func madeBy(edit drift.Edit, direction ruleset.Direction) *drift.Item {
 }
 
 // sidesOfChange gives the rule that a change in place took away, and the one that it made. Either may be nil.
-func sidesOfChange(
-	edit drift.Edit, direction ruleset.Direction, eventID string,
-	history stored.History, declared *policy.Declaration, live drift.Contents,
-) (before, after *drift.Item) {
+func (c call) sidesOfChange(edit drift.Edit, direction ruleset.Direction) (before, after *drift.Item) {
 	after = madeBy(edit, direction)
-	if before = declaredWithID(edit.RuleID, declared, after); before != nil && !live.Holds(before) {
+	if before = c.declaredWithID(edit.RuleID, after); before != nil && !c.live.Holds(before) {
 		return before, after
 	}
 	// A rule that only got a new description is no edit at all.
-	if declared != nil && declared.Requires(after.Key()) && declared.Items[after.Key()].RuleID == edit.RuleID {
+	if c.isRequired(after) && c.declared.Items[after.Key()].RuleID == edit.RuleID {
 		return nil, nil
 	}
-	if known := ruleWithID(edit.RuleID, history, nil); known != nil && known.Key() != after.Key() {
+	if known, _ := c.lastAddedWithID(edit.RuleID); known != nil && known.Key() != after.Key() {
 		return known, after
 	}
-	return onlyMissing(direction, eventID, history, declared, live), after
+	return c.onlyMissing(direction), after
 }
 
 // directionOf takes it from the rule with the same ID or, failing that, from the read.
-func directionOf(
-	edit drift.Edit, history stored.History, declared *policy.Declaration, live drift.Contents,
-) (ruleset.Direction, bool) {
-	if known := ruleWithID(edit.RuleID, history, declared); known != nil && known.Rule != nil {
+func (c call) directionOf(edit drift.Edit) (ruleset.Direction, bool) {
+	if known := c.ruleWithID(edit.RuleID); known != nil && known.Rule != nil {
 		return known.Rule.Direction, true
 	}
 	var shown, undeclared []ruleset.Direction
 	for _, direction := range ruleset.Directions {
 		item := madeBy(edit, direction)
-		if !live.Holds(item) {
+		if !c.live.Holds(item) {
 			continue
 		}
-		if shown = append(shown, direction); declared == nil || !declared.Requires(item.Key()) {
+		if shown = append(shown, direction); !c.isRequired(item) {
 			undeclared = append(undeclared, direction)
 		}
 	}
@@ -156,17 +172,15 @@ func directionOf(
 
 // onlyMissing gives the one declared rule of a direction that is missing, has no ID to tell it by, and whose
 // removal no other event explains. It is nil if there are several. Inline rules have no IDs in a state.
-func onlyMissing(
-	direction ruleset.Direction, eventID string, history stored.History, declared *policy.Declaration, live drift.Contents,
-) (only *drift.Item) {
-	if declared == nil {
+func (c call) onlyMissing(direction ruleset.Direction) (only *drift.Item) {
+	if c.declared == nil {
 		return nil
 	}
-	for key, d := range declared.Items {
-		h, item := history[key], &drift.Item{Rule: d.Rule}
-		removedByOther := h.Latest != nil && !h.Latest.Adds && !h.Latest.Spent && h.Latest.ID != eventID
-		removedByTerraform := h.Latest == nil && h.Terraform != nil && !h.Terraform.Adds && h.Terraform.ID != eventID
-		if d.Rule == nil || d.Rule.Direction != direction || d.Optional || d.RuleID != "" || live.Holds(item) ||
+	for key, d := range c.declared.Items {
+		h, item := c.history[key], &drift.Item{Rule: d.Rule}
+		removedByOther := h.Latest != nil && !h.Latest.Adds && !h.Latest.Spent && h.Latest.ID != c.eventID
+		removedByTerraform := h.Latest == nil && h.Terraform != nil && !h.Terraform.Adds && h.Terraform.ID != c.eventID
+		if d.Rule == nil || d.Rule.Direction != direction || d.Optional || d.RuleID != "" || c.live.Holds(item) ||
 			removedByOther || removedByTerraform {
 			continue
 		}

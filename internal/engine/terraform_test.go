@@ -457,3 +457,26 @@ func TestEditDuringAnApplyDoesNotBringBackTheRuleThatTheApplyChanged(t *testing.
 	e.land()
 	e.wantHolds(drift.HeldByTerraform)
 }
+
+func TestEditsInPlaceThatArriveOutOfOrderLeaveTheRuleHandMade(t *testing.T) {
+	e := newEstate(t, asInline)
+	e.late(func() { e.add(person, web, "tcp/9000 < 10.0.0.0/8") })
+	deliverFirst := e.late(func() { e.edit("tcp/9000 < 10.0.0.0/8", altHTTPS) })
+	e.Clock.Advance(time.Second)
+	deliverSecond := e.late(func() { e.edit(altHTTPS, extra) })
+	e.refresh()
+	deliverSecond()
+	deliverFirst()
+	e.wantHolds(drift.HeldByAbsorbed)
+}
+
+func TestRuleFromAnEditInPlaceIsNotRestoredWhenItHasGoneAgain(t *testing.T) {
+	e := newEstate(t, asInline)
+	e.late(func() { e.add(person, web, altHTTPS) })
+	deliverEdit := e.late(func() { e.edit(altHTTPS, extra) })
+	e.refresh()
+	deliverRemoval := e.late(func() { e.remove(person, web, extra) })
+	deliverEdit()
+	deliverRemoval()
+	e.wantRules(web, https)
+}
