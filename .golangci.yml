@@ -47,7 +47,7 @@ linters:
     depguard:
       rules:
         pure:
-          files: ["**/internal/{ruleset,policy,event,drift,kinds,decide,state/stored}/*.go", "!$test"]
+          files: ["**/internal/{ruleset,extract,policy,event,drift,kinds,decide,state/stored}/*.go", "!$test"]
           deny:
             - {pkg: github.com/aws, desc: a pure package knows nothing of AWS}
             - {pkg: holdfast/internal/clock, desc: a pure package is given the time}
@@ -84,7 +84,7 @@ linters:
     presets: [std-error-handling]
     rules:
       - linters: [forbidigo]
-        path-except: ^internal/(ruleset|policy|event|drift|kinds|decide|state/stored|engine)/
+        path-except: ^internal/(ruleset|extract|policy|event|drift|kinds|decide|state/stored|engine)/
       - linters: [lll]
         path-except: ^internal/(decide|engine|kinds|state/stored)/
       - linters: [forbidigo, lll, funlen, gocognit]

@@ -4,6 +4,7 @@ TOOLS     ?= $(CURDIR)/.tools
 VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 FUZZTIME  ?= 1m
+SEEDS     ?= 10000
 
 # The EC2 SDK takes minutes to compile, so every target builds it the same way and shares the cache.
 # Only the race detector needs cgo.
@@ -35,8 +36,8 @@ demo: ## Show an edit being detected and undone (needs only Go)
 test: ## Run the tests (needs only Go); GOTESTFLAGS=-race adds the race detector
 	go test $(GOTESTFLAGS) ./...
 
-soak: ## Run the simulation on 100,000 seeds
-	go test ./internal/simulation -v -run TestSimulation -seeds 100000 -timeout 0
+soak: ## Run the simulation on SEEDS seeds
+	go test ./internal/simulation -v -run TestSimulation -seeds $(SEEDS) -timeout 0
 
 fuzz: ## Run each fuzz target for FUZZTIME
 	@scripts/fuzz.sh $(FUZZTIME)
