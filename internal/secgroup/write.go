@@ -166,9 +166,14 @@ func (w *writer) modify(ctx context.Context, before, after ruleset.Permission) e
 	if row == nil {
 		return fmt.Errorf("%w: %s is no longer there", drift.ErrStale, before.Rule)
 	}
+	request := requestToSDK(after)
+	// An empty description is sent only to clear one. Terraform tells it from none, and would plan to remove it.
+	if after.Description == "" && row.Description == "" {
+		request.Description = nil
+	}
 	_, err = w.Writer.ModifySecurityGroupRules(ctx, &ec2.ModifySecurityGroupRulesInput{
 		GroupId:            &w.groupID,
-		SecurityGroupRules: []types.SecurityGroupRuleUpdate{{SecurityGroupRuleId: &row.Stored.ID, SecurityGroupRule: requestToSDK(after)}},
+		SecurityGroupRules: []types.SecurityGroupRuleUpdate{{SecurityGroupRuleId: &row.Stored.ID, SecurityGroupRule: request}},
 	})
 	return classify(err)
 }
