@@ -109,6 +109,8 @@ type alert struct {
 	Alert struct {
 		Type, Status, Severity, Record string
 		drift.Target
+		// Source hides that of the target: an alert has a list.
+		Source   []string `json:"source"`
 		Actor    drift.Actor
 		Commands []struct{ Command string }
 	}
