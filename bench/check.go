@@ -40,8 +40,28 @@ func (b *bench) check(ctx context.Context) error {
 		for _, m := range []measure{cpuTime, memory, awsCalls} {
 			b.beside(m, []usage{plan}, floor)
 		}
-		return sameReads(ours[0], floor[0])
+		return errors.Join(sameReads(ours[0], floor[0]), b.checkState(ctx, a, len(groups)))
 	})
+}
+
+// checkState checks the groups against the state that tofuPlan has left.
+func (b *bench) checkState(ctx context.Context, a *account, groups int) error {
+	env := rig.Env(a.proxy.URL, "HOME="+b.dir)
+	check := []string{b.program("holdfast"), "check", "--terraform", b.path("terraform.tfstate")}
+	report, err := b.command(ctx, env, 0, append(check, "--output", "json")...)()
+	if err = errors.Join(err, expect(report.output, "clean", groups)); err != nil {
+		return err
+	}
+	runs, err := interleave(3*b.runs, a.counted(b.command(ctx, env, 0, check...)), a.counted(b.command(ctx, env, 0, b.program("check"))))
+	if err != nil {
+		return err
+	}
+	ours, floor := runs[0], runs[1]
+	b.work = "`check --terraform` on that plan's state"
+	b.ratio(cpuTime, ours, floor, 2)
+	b.beside(memory, ours, floor)
+	b.beside(awsCalls, ours, floor)
+	return sameReads(ours[0], floor[0])
 }
 
 // tofuPlan imports the groups, and measures a plan that finds no change.

@@ -31,6 +31,8 @@ var rows = []row{
 	{"cold", (*bench).cold},
 	{"cold-large", (*bench).coldLarge},
 	{"warm", (*bench).warm},
+	{"states", (*bench).states},
+	{"large-state", (*bench).largeState},
 	{"snapshot", (*bench).snapshot},
 	{"storm", (*bench).storm},
 	{"repair", (*bench).repair},

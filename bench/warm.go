@@ -28,11 +28,7 @@ func (b *bench) warm(ctx context.Context) error {
 				return err
 			}
 			defer detect.Stop()
-			trials = append(trials, func() (usage, error) {
-				used, err := detect.invoke(ctx, in.events(groups[0].ID, eventsInRun)...)
-				used.Wall, used.CPU = used.Wall/eventsInRun, used.CPU/eventsInRun
-				return used, errors.Join(err, expect(used.output, "clean", 1))
-			})
+			trials = append(trials, in.warmEvents(ctx, detect, groups[0].ID))
 		}
 		runs, err := interleave(b.runs, trials...)
 		if err != nil {
@@ -45,6 +41,15 @@ func (b *bench) warm(ctx context.Context) error {
 		b.count("policy downloads", len(trials)*b.runs*eventsInRun-len(policyUnchanged.FindAllString(in.moto.Log(), -1)), 0, 0)
 		return nil
 	})
+}
+
+// warmEvents is a trial of many events on a clean group. Its times are those of one event, and its calls those of all.
+func (in *installation) warmEvents(ctx context.Context, detect *function, id string) trial {
+	return func() (usage, error) {
+		used, err := detect.invoke(ctx, in.events(id, eventsInRun)...)
+		used.Wall, used.CPU = used.Wall/eventsInRun, used.CPU/eventsInRun
+		return used, errors.Join(err, expect(used.output, "clean", 1))
+	}
 }
 
 // warmUp gives a function that has loaded its policy and judged a group.
