@@ -11,7 +11,7 @@ import (
 
 // An account has two limits of the same size. The budget stops a mistaken policy: once a repair would exceed it,
 // it trips, and stays tripped until a person resumes it. The allowance is for revoking new violations: it refills
-// by itself, so that tripping the budget does not switch the guardrails off.
+// by itself, so that tripping the budget does not switch the guardrails off. Each source has a budget of its own.
 
 // payer is the limit that an action counts against.
 type payer uint8
@@ -34,6 +34,21 @@ func (v view) payer(a drift.Action) payer {
 	return paidByBudget
 }
 
+// spender names the source whose budget pays for the action. It is empty for the root's, which pays for guardrails.
+func (v view) spender(a drift.Action) string {
+	if a.Guardrail || v.Resource.Entry == nil {
+		return ""
+	}
+	return v.Resource.Entry.From().SourceName()
+}
+
+func ofSource(name string) string {
+	if name == "" {
+		return ""
+	}
+	return " of source " + name
+}
+
 // guardBudget lets through an action that would exceed a budget which has not tripped yet. Only Spend trips it,
 // so that a look which leads to no repair cannot.
 func guardBudget(v view, a drift.Action) *hold {
@@ -41,8 +56,9 @@ func guardBudget(v view, a drift.Action) *hold {
 	switch payer := v.payer(a); {
 	case payer == paidByAllowance && !v.hasRoom(budget.Allowance):
 		return v.waitForAllowance(a)
-	case payer == paidByBudget && !budget.Tripped.IsZero():
-		reason := "the account's budget (" + describeLimit(limit) + ") is spent, and waits for `resume --budget`"
+	case payer == paidByBudget && !budget.Of(v.spender(a)).Tripped.IsZero():
+		reason := "the account's budget" + ofSource(v.spender(a)) + " (" + describeLimit(limit) + ") is spent, " +
+			"and waits for `resume --budget`"
 		return &hold{by: drift.HeldByBudget, reason: reason}
 	}
 	return nil
@@ -75,24 +91,31 @@ func (v view) hasRoom(window stored.Window) bool {
 // charge gives the budget after the plan's repair. It trips the budget where there is no room.
 func (v view) charge(plan drift.Plan) stored.Budget {
 	budget := v.Limits.Account.Budget
-	needs := func(p payer) bool {
-		return slices.ContainsFunc(plan, func(a drift.Action) bool { return a.Outcome == drift.Planned && v.payer(a) == p })
-	}
-	if needs(paidByAllowance) && v.hasRoom(budget.Allowance) {
-		// The time is not renewed, so that a few groups which keep violating cannot keep the whole allowance.
-		if budget.Allowance = v.stillCounted(budget.Allowance); budget.Allowance[v.windowKey()].IsZero() {
-			budget.Allowance[v.windowKey()] = v.Now
+	for _, a := range plan {
+		switch payer := v.payer(a); {
+		case a.Outcome != drift.Planned:
+		case payer == paidByBudget:
+			budget = budget.With(v.spender(a), v.spend(budget.Of(v.spender(a))))
+		case payer == paidByAllowance && v.hasRoom(budget.Allowance):
+			// The time is not renewed, so that a few groups which keep violating cannot keep the whole allowance.
+			if budget.Allowance = v.stillCounted(budget.Allowance); budget.Allowance[v.windowKey()].IsZero() {
+				budget.Allowance[v.windowKey()] = v.Now
+			}
 		}
 	}
-	switch {
-	case !needs(paidByBudget) || !budget.Tripped.IsZero():
-	case v.hasRoom(budget.Spent):
-		budget.Spent = v.stillCounted(budget.Spent)
-		budget.Spent[v.windowKey()] = v.Now
-	default:
-		budget.Tripped = v.Now
-	}
 	return budget
+}
+
+func (v view) spend(spending stored.Spending) stored.Spending {
+	switch {
+	case !spending.Tripped.IsZero():
+	case v.hasRoom(spending.Spent):
+		spending.Spent = v.stillCounted(spending.Spent)
+		spending.Spent[v.windowKey()] = v.Now
+	default:
+		spending.Tripped = v.Now
+	}
+	return spending
 }
 
 // Spend counts a draft against the account's limits, and withholds what they do not allow. It is a change of the
@@ -105,11 +128,14 @@ func Spend(before *stored.Account, in Input, draft Draft) (*stored.Account, Draf
 	account.Budget = view{in, draft.state}.charge(draft.out.Resource.Actions)
 	in.Limits.Account = *account
 	applyGuards(draft.state, in, &draft.out, guardBudget)
-	draft.trippedBudget = before.Budget.Tripped.IsZero() && !account.Budget.Tripped.IsZero()
-	if draft.trippedBudget {
+	for _, source := range account.Budget.TrippedOnes() {
+		if !before.Budget.Of(source).Tripped.IsZero() {
+			continue
+		}
+		draft.trippedBudget = true
 		record := in.newRecord(&account.Common, drift.BudgetSpent, draft.out.Resource)
 		record.Detail = "the limit of " + describeLimit(in.Settings().Budget) +
-			" is reached, so repairs in this account wait for `resume --budget`"
+			" is reached, so repairs" + ofSource(source) + " in this account wait for `resume --budget`"
 		page(&account.Common, record)
 		prepareOutbox(&account.Common, in)
 	}

@@ -123,6 +123,14 @@ func (c call) isRequired(item *drift.Item) bool {
 	return c.declared != nil && c.declared.Requires(item.Key())
 }
 
+// hasEventSince reports whether the item's history has this call or a later one.
+func (c call) hasEventSince(item *drift.Item) bool {
+	h := c.history[item.Key()]
+	return slices.ContainsFunc([]*stored.Event{h.Latest, h.Terraform}, func(event *stored.Event) bool {
+		return event != nil && (event.ID == c.eventID || event.At.After(c.at))
+	})
+}
+
 // madeBy gives the rule that a change in place made. The call names only the rule's ID and its new content, without
 // a direction.
 func madeBy(edit drift.Edit, direction ruleset.Direction) *drift.Item {
@@ -138,11 +146,20 @@ func (c call) sidesOfChange(edit drift.Edit, direction ruleset.Direction) (befor
 		return before, after
 	}
 	// A rule that only got a new description is no edit at all.
-	if c.isRequired(after) && c.declared.Items[after.Key()].RuleID == edit.RuleID {
-		return nil, nil
+	if c.isRequired(after) {
+		if held := c.declared.Items[after.Key()]; held.RuleID == edit.RuleID && held.Since.Before(c.at) {
+			return nil, nil
+		}
 	}
 	if known, _ := c.lastAddedWithID(edit.RuleID); known != nil && known.Key() != after.Key() {
 		return known, after
+	}
+	if before != nil { // it has been changed back since
+		return before, after
+	}
+	// By the time of a second delivery, or once the edit is undone, a missing rule has some other cause.
+	if !c.live.Holds(after) || c.hasEventSince(after) {
+		return nil, after
 	}
 	return c.onlyMissing(direction), after
 }
@@ -180,8 +197,9 @@ func (c call) onlyMissing(direction ruleset.Direction) (only *drift.Item) {
 		h, item := c.history[key], &drift.Item{Rule: d.Rule}
 		removedByOther := h.Latest != nil && !h.Latest.Adds && !h.Latest.Spent && h.Latest.ID != c.eventID
 		removedByTerraform := h.Latest == nil && h.Terraform != nil && !h.Terraform.Adds && h.Terraform.ID != c.eventID
+		cameLater := d.Since.After(c.at) && h.Terraform == nil
 		if d.Rule == nil || d.Rule.Direction != direction || d.Optional || d.RuleID != "" || c.live.Holds(item) ||
-			removedByOther || removedByTerraform {
+			removedByOther || removedByTerraform || cameLater {
 			continue
 		}
 		if only != nil {

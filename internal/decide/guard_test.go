@@ -52,7 +52,7 @@ var guardCases = []struct {
 		s.Limits.Account.Budget.Allowance = stored.Window{"us-east-1/sg-01": noon}
 	}, "planned planned; drift_opened; 30s"},
 	{"a person confirms", func(s *scene) {
-		s.Attended, s.Limits.Account.Budget = true, stored.Budget{Tripped: noon, Allowance: stored.Window{"other": noon}}
+		s.Attended, s.Limits.Account.Budget = true, stored.Budget{Spending: stored.Spending{Tripped: noon}, Allowance: stored.Window{"other": noon}}
 	}, "planned planned; drift_opened; 30s"},
 }
 

@@ -115,11 +115,11 @@ func pausesToLift(pauses []drift.Pause, lift Lift, by string) []drift.Pause {
 
 // liftBudget leaves a budget that has not tripped as it is, its count included.
 func liftBudget(account *stored.Account) (lifted []string) {
-	if account.Budget.Tripped.IsZero() {
-		return nil
+	for _, source := range account.Budget.TrippedOnes() {
+		account.Budget = account.Budget.With(source, stored.Spending{})
+		lifted = append(lifted, "the spent budget"+ofSource(source))
 	}
-	account.Budget.Tripped, account.Budget.Spent = time.Time{}, nil
-	return []string{"the spent budget"}
+	return lifted
 }
 
 // liftHolds resets the breaker's count only if the breaker has tripped.

@@ -17,11 +17,11 @@ func TestSpend(t *testing.T) {
 		want    string
 	}{
 		"room":                   {unexpected, stored.Budget{}, "planned; spent 1, allowance 0; "},
-		"counted already":        {unexpected, stored.Budget{Spent: stored.Window{"us-east-1/sg-01": noon}}, "planned; spent 1, allowance 0; "},
-		"the window has passed":  {unexpected, stored.Budget{Spent: stored.Window{"other": noon.Add(-time.Hour)}}, "planned; spent 1, allowance 0; "},
-		"one too many":           {unexpected, stored.Budget{Spent: stored.Window{"other": noon}}, "budget; spent 1, allowance 0; budget_spent!"},
-		"tripped before":         {unexpected, stored.Budget{Tripped: noon}, "budget; spent 0, allowance 0; "},
-		"a new violation":        {violation, stored.Budget{Tripped: noon}, "planned; spent 0, allowance 1; "},
+		"counted already":        {unexpected, stored.Budget{Spending: stored.Spending{Spent: stored.Window{"us-east-1/sg-01": noon}}}, "planned; spent 1, allowance 0; "},
+		"the window has passed":  {unexpected, stored.Budget{Spending: stored.Spending{Spent: stored.Window{"other": noon.Add(-time.Hour)}}}, "planned; spent 1, allowance 0; "},
+		"one too many":           {unexpected, stored.Budget{Spending: stored.Spending{Spent: stored.Window{"other": noon}}}, "budget; spent 1, allowance 0; budget_spent!"},
+		"tripped before":         {unexpected, stored.Budget{Spending: stored.Spending{Tripped: noon}}, "budget; spent 0, allowance 0; "},
+		"a new violation":        {violation, stored.Budget{Spending: stored.Spending{Tripped: noon}}, "planned; spent 0, allowance 1; "},
 		"one violation too many": {violation, stored.Budget{Allowance: stored.Window{"other": noon}}, "budget; spent 0, allowance 1; "},
 	} {
 		s := newScene(c.finding)

@@ -480,3 +480,70 @@ func TestRuleFromAnEditInPlaceIsNotRestoredWhenItHasGoneAgain(t *testing.T) {
 	deliverRemoval()
 	e.wantRules(web, https)
 }
+
+func TestRuleThatIsEditedAndChangedBackStays(t *testing.T) {
+	e := newEstate(t, asResource)
+	deliverFirst := e.late(func() { e.edit(https, altHTTPS) })
+	e.refresh()
+	var events [][]byte
+	e.OnEvent = func(event []byte) { events = append(events, event) }
+	e.edit(altHTTPS, https)
+	e.OnEvent = e.Send
+	deliverFirst()
+	e.Send(events[0])
+	e.audits(2)
+	e.wantRules(web, https)
+}
+
+const postgres = "tcp/5432 < 10.1.0.0/16"
+
+func withTwoInlineRules(e estate) {
+	e.unheard(func() { e.SetInline(web, ruletest.Permissions(https+","+postgres)...) })
+}
+
+func TestSecondDeliveryOfAnEditInPlaceIsNotBlamedForAnApply(t *testing.T) {
+	e := newEstate(t, withTwoInlineRules)
+	deliverEdit := e.late(func() { e.edit(https, altHTTPS) })
+	deliverEdit()
+	e.wantRules(web, https, postgres)
+	e.late(func() { e.SetInline(web, ruletest.Permission(https)) })
+	deliverEdit()
+	e.wantRules(web, https)
+}
+
+func TestWidenedRulesStayWhileTheDeclaredOnesAreHeld(t *testing.T) {
+	const widerHTTPS, widerPostgres = "tcp/443-444 < 0.0.0.0/0", "tcp/5432 < 10.0.0.0/8"
+	e := newEstate(t, withTwoInlineRules)
+	e.edit(https, widerHTTPS)
+	e.edit(postgres, widerPostgres)
+	e.audits(4)
+	e.wantRules(web, widerHTTPS, widerPostgres)
+	e.fix()
+	e.wantRules(web, https, postgres)
+}
+
+func TestGuardrailsRevokeKeepsDeclaredTraffic(t *testing.T) {
+	const wide = "tcp/0-1000 < 0.0.0.0/0"
+	t.Run("before the edit's event", func(t *testing.T) {
+		e := newEstate(t, asInline)
+		e.late(func() { e.edit(https, wide) })
+		e.audits(1)
+		e.wantRules(web, https)
+	})
+	t.Run("while the state cannot be read", func(t *testing.T) {
+		e := newEstate(t, asResource)
+		e.Bucket.Set(stateKey, []byte(`{"version":4,"resou`))
+		e.must(e.FollowOnce(t.Context()))
+		e.edit(https, wide)
+		e.wait(time.Minute)
+		e.wantRules(web, https)
+	})
+	t.Run("but not what an apply is known to have removed", func(t *testing.T) {
+		e := newEstate(t, asInline)
+		e.SetInline(web)
+		e.wait(time.Minute)
+		e.add(person, web, wide)
+		e.wait(time.Minute)
+		e.wantRules(web)
+	})
+}

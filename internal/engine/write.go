@@ -121,9 +121,14 @@ func (w *lockedRun) addFindings(read drift.Resource) {
 	if read.Live.Exists {
 		recorded.ID = read.ID // which is new, if the resource was made again
 	}
+	known := map[string]bool{}
+	for _, finding := range recorded.Findings {
+		known[finding.Key()] = true
+	}
+	recorded.Findings = slices.Clip(recorded.Findings)
 	for _, finding := range read.Findings {
-		if !slices.ContainsFunc(recorded.Findings, func(f drift.Finding) bool { return f.Key() == finding.Key() }) {
-			recorded.Findings = append(slices.Clip(recorded.Findings), finding)
+		if key := finding.Key(); !known[key] {
+			recorded.Findings, known[key] = append(recorded.Findings, finding), true
 		}
 	}
 }

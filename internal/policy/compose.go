@@ -2,6 +2,7 @@ package policy
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -87,8 +88,19 @@ func (s *LoadedSource) holdsGroup(group Subject) bool {
 	return len(s.entries.ownEntriesFor(group)) > 0
 }
 
+// namesGroup is false where only a pattern or a tag leads from the source to the group.
+func (s *LoadedSource) namesGroup(group Subject) bool {
+	return s.Extract != nil || len(s.entries.byID[group.ID])+len(s.entries.byName[group.Name]) > 0
+}
+
+// mayHideRuleResources reports whether the source cannot be read, and may hold an extract.
+func (s *LoadedSource) mayHideRuleResources() bool {
+	return s.Err != nil && (s.Spec.IsFollowed() || s.Version == "" && !errors.Is(s.Err, ErrNothingYet))
+}
+
 // sourceEntriesFor gives the entries of the first source that holds the group. Failing that, rule resources govern
-// it for their own rules. Failing that, it may be one of a broken source's groups.
+// it for their own rules. Failing that, it may be one of a broken source's groups. A broken source does not stop
+// those after it, but their patterns must not take over what it held.
 func (p *Policy) sourceEntriesFor(group Subject) []*GroupEntry {
 	var governor, broken *LoadedSource
 	var holdings []holding
@@ -97,7 +109,7 @@ func (p *Policy) sourceEntriesFor(group Subject) []*GroupEntry {
 		case !source.Spec.Covers(group):
 		case source.Err != nil && broken == nil:
 			broken = source
-		case governor == nil && source.holdsGroup(group):
+		case governor == nil && source.holdsGroup(group) && (broken == nil || source.namesGroup(group)):
 			governor = source
 		}
 	}
@@ -115,9 +127,23 @@ func (p *Policy) sourceEntriesFor(group Subject) []*GroupEntry {
 	case governor == nil:
 		return []*GroupEntry{{At: broken.Spec.At, Origin: broken.brokenOrigin()}}
 	case governor.Extract == nil:
-		return withRuleResources(governor.entries.ownEntriesFor(group), holdings)
+		return withRuleResources(governor.entries.ownEntriesFor(group), p.ruleResourcesFor(group, holdings))
 	}
 	return []*GroupEntry{governor.terraformEntry(group.ID, holdings)}
+}
+
+// ruleResourcesFor is nil only where no state may add rules to the group. An apply makes the first rule resource
+// before any state holds it.
+func (p *Policy) ruleResourcesFor(group Subject, holdings []holding) (declared *Declaration) {
+	for _, source := range p.Loaded {
+		if (source.Extract != nil || source.mayHideRuleResources()) && source.Spec.Covers(group) {
+			if declared == nil {
+				declared = declare(holdings)
+			}
+			declared.Incomplete = declared.Incomplete || source.mayHideRuleResources()
+		}
+	}
+	return declared
 }
 
 func (s *LoadedSource) brokenOrigin() Origin {
@@ -155,7 +181,7 @@ func (p *Policy) IgnoredFor(group Subject) (reasons []string) {
 		case !source.holdsGroup(group):
 		case !source.Spec.Covers(group):
 			// A pattern is bound to match groups of other teams, and is no attempt to govern them.
-			if source.Extract != nil || len(source.entries.byID[group.ID])+len(source.entries.byName[group.Name]) > 0 {
+			if source.namesGroup(group) {
 				reasons = append(reasons, fmt.Sprintf("%s is outside the scope of source %s, whose entry for it has no effect", group.ID, name))
 			}
 		case governed:

@@ -19,6 +19,8 @@ type Declaration struct {
 	Items map[string]Declared
 	// Former is what they have held.
 	Former []Declared
+	// Incomplete means that a source which may have rule resources for the group cannot be read.
+	Incomplete bool
 }
 
 // Declared is one rule or role, with the state that holds it.
@@ -85,9 +87,14 @@ func declare(holdings []holding) *Declaration {
 			d.Former = append(d.Former, declared(h, former))
 		}
 		for _, item := range h.Items {
-			if earlier, held := d.Items[item.Key()]; !held || earlier.Address == "" && item.Address != "" {
-				d.Items[item.Key()] = declared(h, item)
+			winner, held := d.Items[item.Key()]
+			// A source with a lower mode must not lower that of a rule which another source declares too.
+			mode := max(winner.Mode, h.mode)
+			if !held || winner.Address == "" && item.Address != "" {
+				winner = declared(h, item)
 			}
+			winner.Mode = mode
+			d.Items[item.Key()] = winner
 		}
 	}
 	return d
@@ -150,12 +157,12 @@ func (d Declared) Spec() *RuleSpec {
 }
 
 // withRuleResources adds other sources' rule resources to a team's entry.
-func withRuleResources(entries []*GroupEntry, holdings []holding) []*GroupEntry {
-	if len(holdings) == 0 || len(entries) != 1 {
+func withRuleResources(entries []*GroupEntry, declared *Declaration) []*GroupEntry {
+	if declared == nil || len(entries) != 1 {
 		return entries
 	}
 	e, origin := entries[0], entries[0].Origin
-	origin.RuleResources = declare(holdings)
+	origin.RuleResources = declared
 	return []*GroupEntry{{
 		At: e.At, Match: e.Match, Origin: origin, Mode: e.Mode, Manages: e.Manages, Exact: e.Exact, Rules: e.Rules,
 		Tolerate: e.Tolerate, Tags: e.Tags, Description: e.Description, Recreate: e.Recreate, Absent: e.Absent,

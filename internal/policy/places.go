@@ -1,6 +1,9 @@
 package policy
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Place is where some of a source's entries apply. An empty account or region means any.
 type Place struct {
@@ -81,6 +84,9 @@ func (p placeStatements) addHoldings(byID map[string][]holding, profiles bool) {
 				regions = append(regions, oneOrNone(h.Region)...)
 			}
 		}
+		slices.Sort(accounts)
+		slices.Sort(regions)
+		accounts, regions = slices.Compact(accounts), slices.Compact(regions)
 		for _, h := range holdings {
 			p.addf(accounts, regions, profiles, "%s %q %t", id, h.Address, h.state.Error != "")
 			for _, item := range h.Items {

@@ -63,9 +63,10 @@ func (s *survey) compare(group *Group) *comparison {
 	}
 	c.doubt(err)
 	c.doubt(group.Err)
-	if len(c.entries) == 1 && c.entries[0].Doubt != nil {
+	if len(c.entries) == 1 {
 		c.doubt(c.entries[0].Doubt)
-	} else if len(c.entries) == 1 && c.entries[0].Declaration() != nil {
+	}
+	if len(c.entries) == 1 && c.entries[0].Declaration() != nil {
 		c.addDeclared(c.entries[0])
 	}
 	c.doubtGonePeers()

@@ -60,7 +60,7 @@ func (c *comparison) isTerraforms(item *drift.Item) bool {
 		return false
 	}
 	_, isKnown := c.declaration.Find(item.Key())
-	return c.entries[0].Terraform != nil || isKnown || c.authors[item.Key()].ByTerraform
+	return c.entries[0].Terraform != nil || c.declaration.Incomplete || isKnown || c.authors[item.Key()].ByTerraform
 }
 
 // holdUnlessEdited withholds the action, unless someone other than Terraform is known to have made its finding.
@@ -71,7 +71,13 @@ func (c *comparison) holdUnlessEdited(action *drift.Action, finding *drift.Findi
 	}
 }
 
-// mayBeApply reports whether the add of a missing rule would be held. Such a rule takes no part in the plan.
+// isRemovedByTerraform reports whether an event shows that an apply took the rule away. Any other missing rule is
+// still wanted, even while its add is held, so the revokes that carry its traffic need it.
+func (c *comparison) isRemovedByTerraform(missing policy.Desired) bool {
+	return missing.Spec.Declared != nil && !c.Attended && c.authors[missing.Rule.String()].ByTerraform
+}
+
+// mayBeApply reports whether the add of a missing rule would be held.
 func (c *comparison) mayBeApply(missing policy.Desired) bool {
 	if missing.Spec.Declared == nil {
 		return false

@@ -41,7 +41,7 @@ func (c *comparison) planRules() {
 	}
 	for _, missing := range c.missingRules {
 		var carriers []*drift.Action
-		if !c.mayBeApply(missing) {
+		if !c.isRemovedByTerraform(missing) {
 			carriers = c.carriers(missing.Rule, revokes, staying)
 		}
 		c.restore(missing, c.covered(missing.Rule, live), carriers)

@@ -66,6 +66,9 @@ func (s *survey) missingByName(asked func(vpc, name string) bool) []drift.Resour
 			continue
 		}
 		vpc, name := entry.Match.VPCs[0], entry.Match.Names[0]
+		if s.isAnotherSources(entry) {
+			continue
+		}
 		groups := s.vpcs[vpc].value
 		i := slices.IndexFunc(groups, func(g Group) bool { return strings.EqualFold(g.Name, name) })
 		if i >= 0 && groups[i].Name == name || slices.ContainsFunc(resources, func(r drift.Resource) bool { return r.ID == vpc+"/"+name }) {
@@ -86,6 +89,20 @@ func (s *survey) missingByName(asked func(vpc, name string) bool) []drift.Resour
 	return resources
 }
 
+// wouldBe is the group that an entry names, as recreate would make it.
+func (s *survey) wouldBe(entry *policy.GroupEntry) policy.Subject {
+	return policy.Subject{
+		ID: "sg-new", Name: entry.Match.Names[0], VPC: entry.Match.VPCs[0], Account: s.Account, Region: s.Region, Tags: entry.Tags,
+	}
+}
+
+// isAnotherSources reports whether another source names the same group, and would govern it.
+func (s *survey) isAnotherSources(entry *policy.GroupEntry) bool {
+	return entry.Source != nil && slices.ContainsFunc(s.Policy.EntriesFor(s.wouldBe(entry)), func(other *policy.GroupEntry) bool {
+		return other.Source != entry.Source && other.Match.NamesOne()
+	})
+}
+
 func (s *survey) missing(key string, entry *policy.GroupEntry) drift.Resource {
 	resource := drift.At(drift.Target{Account: s.Account, Region: s.Region, Kind: s.Kind, Key: key})
 	resource.Managed, resource.Entry, resource.Owner = true, entry, entry.Tags[s.Policy.Settings.OwnerTag]
@@ -98,9 +115,7 @@ func (s *survey) missing(key string, entry *policy.GroupEntry) drift.Resource {
 
 // planRecreate plans the empty group. Its rules follow in the next round, once it has an ID.
 func (s *survey) planRecreate(resource *drift.Resource, entry *policy.GroupEntry) {
-	c := s.compare(&Group{Subject: policy.Subject{
-		ID: "sg-new", Name: resource.Name, VPC: resource.VPC, Account: s.Account, Region: s.Region, Tags: entry.Tags,
-	}})
+	c := s.compare(&Group{Subject: s.wouldBe(entry)})
 	if len(c.entries) > 1 || len(c.gonePeers) > 0 {
 		resource.Conclude(c.doubts[0])
 		return

@@ -75,6 +75,8 @@ func (e *estate) checkWrite(write change) {
 		}
 	case write.adds && e.isKnownHandMade(write.ruleOn):
 		e.failf("%s was made by hand, and Holdfast restored it", write.ruleOn)
+	case e.keepsTraffic(write, earlier):
+		e.count("declared rule kept from a violation")
 	case len(earlier) == 0:
 		e.failf("%s was changed, and nobody had edited it", write.ruleOn)
 	case earlier[len(earlier)-1].by != sandbox.Provider:
@@ -85,13 +87,26 @@ func (e *estate) checkWrite(write change) {
 	}
 }
 
+// keepsTraffic reports whether the write adds a rule whose traffic a violation has allowed, and that no event has
+// shown to be removed by Terraform.
+func (e *estate) keepsTraffic(write change, earlier []change) bool {
+	if len(earlier) > 0 && e.isKnownApply(earlier[len(earlier)-1]) {
+		return false
+	}
+	return write.adds && write.rule.Direction == everyPort.Direction && len(e.changesOf(ruleOn{write.id, everyPort.Rule})) > 0
+}
+
+func (e *estate) isKnownApply(c change) bool {
+	return c.by == sandbox.Provider && e.heard[c.event] && !e.top().heardDuring[c.event]
+}
+
 // looksLikeAnEdit reports the cases that Holdfast cannot tell from someone else's edit, while Terraform's own event
 // has yet to come: someone made the same change before and Holdfast has no record of its being undone, or changed
 // a rule in place that may have been this one. A change in place by Holdfast can also overwrite an apply of the last
 // seconds, as it can any edit.
 func (e *estate) looksLikeAnEdit(write change, earlier []change) bool {
 	apply := earlier[len(earlier)-1]
-	if e.heard[apply.event] && !write.inPlace && !e.top().heardDuring[apply.event] {
+	if e.isKnownApply(apply) && !write.inPlace {
 		return false
 	}
 	for i, c := range earlier[:len(earlier)-1] {

@@ -7,6 +7,7 @@ import (
 
 	"holdfast/internal/drift"
 	"holdfast/internal/engine"
+	"holdfast/internal/sandbox"
 	"holdfast/internal/sandbox/stack"
 	"holdfast/internal/state"
 	"holdfast/internal/state/stored"
@@ -74,7 +75,8 @@ func (s *simulation) wrong(id string) (items []string) {
 	}
 	group := s.EC2.Group(id)
 	if group == nil {
-		if id == s.jumpID && s.spec.entries[jump].mode == "enforce" {
+		// A group whose entry names a peer that is gone is not made again.
+		if id == s.jumpID && s.spec.entries[jump].mode == "enforce" && !s.lacksGonePeer(s.spec, &sandbox.Group{Name: jump}) {
 			items = append(items, string(drift.MissingResource))
 		}
 		return items

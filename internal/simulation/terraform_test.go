@@ -27,7 +27,7 @@ var (
 	terraformGroups = []string{inlineGroup, resourceGroup, bareGroup}
 	// There are few rules, so that Terraform and people often change the same one.
 	contested = ruletest.Permissions("tcp/443 < 0.0.0.0/0, tcp/80 < 0.0.0.0/0, tcp/5432 < 10.1.0.0/16, " +
-		"tcp/8000-8100 < 10.0.0.0/8, udp/53 > 10.0.0.2/32, tcp/22 < 0.0.0.0/0")
+		"tcp/8000-8100 < 10.0.0.0/8, udp/53 > 10.0.0.2/32, tcp/22 < 0.0.0.0/0, tcp/0-65535 < 0.0.0.0/0")
 	resourceNames = []string{"a", "b", "c"}
 )
 

@@ -57,7 +57,7 @@ type Limit struct {
 	Type  string    `json:"type"`
 	Since time.Time `json:"since,omitzero"`
 	Until time.Time `json:"until,omitzero"`
-	// Subject is the finding that tripped a breaker, or the repair that was undone.
+	// Subject is the finding that tripped a breaker, the repair that was undone, or the source of a budget.
 	Subject string `json:"subject,omitempty"`
 	Party   string `json:"party,omitempty"`
 }
@@ -130,8 +130,8 @@ func (s *Status) add(record stored.Record, now time.Time) {
 	case *stored.Source:
 		s.addSource(record)
 	case *stored.Account:
-		if tripped := record.Budget.Tripped; !tripped.IsZero() {
-			s.Limits = append(s.Limits, Limit{Target: record.Scope, Type: "budget", Since: tripped})
+		for _, source := range record.Budget.TrippedOnes() {
+			s.Limits = append(s.Limits, Limit{Target: record.Scope, Type: "budget", Since: record.Budget.Of(source).Tripped, Subject: source})
 		}
 	}
 }

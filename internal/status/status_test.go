@@ -32,7 +32,7 @@ func installation(t *testing.T) *state.State {
 	for scope, record := range map[drift.Target]stored.Record{
 		{}: &stored.Global{Common: stored.Common{Pauses: []drift.Pause{freeze}, Incident: &stored.Incident{Since: earlier}}},
 		web.AccountScope(): &stored.Account{
-			Common: stored.Common{Pauses: []drift.Pause{{Reason: "ended", Until: now}}}, Budget: stored.Budget{Tripped: earlier},
+			Common: stored.Common{Pauses: []drift.Pause{{Reason: "ended", Until: now}}}, Budget: stored.Budget{Spending: stored.Spending{Tripped: earlier}},
 		},
 		web.RegionScope(): &stored.Region{Audit: &stored.Audit{Complete: earlier, Summary: counts}},
 		failing:           &stored.Region{Audit: &stored.Audit{Error: "denied"}},
