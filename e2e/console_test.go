@@ -87,6 +87,30 @@ func (g group) remove(rules ...rule) {
 	try(g.ec2.RevokeSecurityGroupIngress(g.t.Context(), in)).must(g.t)
 }
 
+// peerRule is TCP ingress from a group. Moto revokes it only with its description.
+type peerRule struct {
+	port        int32
+	from        group
+	description string
+}
+
+func (r peerRule) permissions() []types.IpPermission {
+	pairs := []types.UserIdGroupPair{{GroupId: &r.from.id, Description: &r.description}}
+	return []types.IpPermission{{IpProtocol: new("tcp"), FromPort: &r.port, ToPort: &r.port, UserIdGroupPairs: pairs}}
+}
+
+func (g group) addPeer(r peerRule) {
+	g.t.Helper()
+	in := &ec2.AuthorizeSecurityGroupIngressInput{GroupId: &g.id, IpPermissions: r.permissions()}
+	try(g.ec2.AuthorizeSecurityGroupIngress(g.t.Context(), in)).must(g.t)
+}
+
+func (g group) removePeer(r peerRule) {
+	g.t.Helper()
+	in := &ec2.RevokeSecurityGroupIngressInput{GroupId: &g.id, IpPermissions: r.permissions()}
+	try(g.ec2.RevokeSecurityGroupIngress(g.t.Context(), in)).must(g.t)
+}
+
 // ruleIDs gives the ID of each ingress rule.
 func (g group) ruleIDs() map[rule]string {
 	g.t.Helper()

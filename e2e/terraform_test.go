@@ -76,6 +76,17 @@ func (s *site) lastEmail() (text string) {
 	return text
 }
 
+// lastEmailOn is lastEmail among the alerts that name a group.
+func (s *site) lastEmailOn(g group) (text string) {
+	s.t.Helper()
+	for _, call := range s.proxy.Calls() {
+		if message := call.Form.Get("Message"); call.Action == "Publish" && strings.Contains(message, g.id) {
+			text = decode[struct{ Email string }](s.t, []byte(message)).Email
+		}
+	}
+	return text
+}
+
 // The exit statuses of `tofu plan -detailed-exitcode`.
 const (
 	noChange   = 0
