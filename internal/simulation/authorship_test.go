@@ -88,12 +88,17 @@ func (e *estate) checkWrite(write change) {
 }
 
 // keepsTraffic reports whether the write adds a rule whose traffic a violation has allowed, and that no event has
-// shown to be removed by Terraform.
+// shown to be removed by Terraform, unless by the very change that the guardrail denies.
 func (e *estate) keepsTraffic(write change, earlier []change) bool {
-	if len(earlier) > 0 && e.isKnownApply(earlier[len(earlier)-1]) {
-		return false
+	violations := e.changesOf(ruleOn{write.id, everyPort.Rule})
+	if len(earlier) > 0 {
+		last := earlier[len(earlier)-1]
+		madeViolation := slices.ContainsFunc(violations, func(c change) bool { return c.adds && c.event == last.event })
+		if e.isKnownApply(last) && !madeViolation {
+			return false
+		}
 	}
-	return write.adds && write.rule.Direction == everyPort.Direction && len(e.changesOf(ruleOn{write.id, everyPort.Rule})) > 0
+	return write.adds && write.rule.Direction == everyPort.Direction && len(violations) > 0
 }
 
 func (e *estate) isKnownApply(c change) bool {
