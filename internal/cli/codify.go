@@ -91,7 +91,7 @@ func (a *app) liveDrift(ctx context.Context, s site, current *policy.Policy, id 
 	if found.Resource, err = onlyResource(id, resources, err); err != nil {
 		return found, err
 	}
-	if found.Kind != drift.SecurityGroup || len(found.Findings) == 0 || !found.Live.Exists {
+	if !concernsRules(found.Findings) || !found.Live.Exists {
 		return found, nil
 	}
 	if found.Entry != nil && found.Entry.From().Terraform != nil {
@@ -141,7 +141,7 @@ func (a *app) undoneDrift(ctx context.Context, s site, current *policy.Policy, i
 	if len(found.Findings) == 0 {
 		return found, fmt.Errorf("repair %s changed nothing; for drift that is still there, run `holdfast codify %s`", repair.ID, target.Key)
 	}
-	if found.Kind == drift.SecurityGroup && now.Live.Exists {
+	if concernsRules(found.Findings) && now.Live.Exists {
 		wanted, err := a.judgeFindings(ctx, s, current, &found)
 		found.Findings = slices.DeleteFunc(found.Findings, func(f drift.Finding) bool {
 			return f.Rule != nil && f.Type != drift.WrongDescription && wanted[f.Rule.Rule] != (f.Type == drift.MissingRule)
@@ -181,4 +181,8 @@ func (a *app) judgeFindings(ctx context.Context, s site, current *policy.Policy,
 		wanted[item.Rule.Rule], found.DeniedBy[item.Rule.Rule] = judgement.Wanted, judgement.DeniedBy
 	}
 	return wanted, err
+}
+
+func concernsRules(findings []drift.Finding) bool {
+	return slices.ContainsFunc(findings, func(f drift.Finding) bool { return f.Rule != nil })
 }

@@ -84,7 +84,7 @@ func (d Drift) findingsOf(findingType drift.FindingType) []drift.Finding {
 }
 
 func (d Drift) label() string {
-	if d.Kind == drift.SecurityGroup && d.Name != "" {
+	if d.Name != "" && d.Name != d.ID {
 		return d.ID + " (" + d.Name + ")"
 	}
 	return d.Kind.Noun() + " " + d.Label()
