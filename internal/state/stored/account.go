@@ -13,7 +13,7 @@ type Account struct {
 }
 
 func (a *Account) clone() Record {
-	budget := Budget{Spending: a.Budget.clone(), Allowance: maps.Clone(a.Budget.Allowance), Sources: maps.Clone(a.Budget.Sources)}
+	budget := Budget{a.Budget.clone(), maps.Clone(a.Budget.Allowance), maps.Clone(a.Budget.Sources)}
 	for name, spending := range budget.Sources {
 		budget.Sources[name] = spending.clone()
 	}
