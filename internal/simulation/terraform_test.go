@@ -167,10 +167,11 @@ func (e *estate) noteConfiguration() {
 
 func (e *estate) follow() {
 	e.tell("follow makes a pass")
-	saved := e.saved
+	saved, conflicts := e.saved, e.counts["store conflict"]
 	e.followed = nil
 	e.inFrame(&frame{}, func() {
-		if e.FollowOnce(e.ctx) == nil { // the next pass makes up for a failure
+		// The next pass makes up for a failure, or for a write that lost.
+		if e.FollowOnce(e.ctx) == nil && e.counts["store conflict"] == conflicts {
 			e.followed = slices.DeleteFunc(slices.Clone(saved), func(name string) bool { return !slices.Contains(e.saved, name) })
 		}
 	})
