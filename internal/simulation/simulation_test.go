@@ -21,7 +21,7 @@ import (
 )
 
 var (
-	seeds    = flag.Int("seeds", 500, "how many histories to simulate")
+	seeds    = flag.Int("seeds", defaultSeeds, "how many histories to simulate")
 	first    = flag.Int("first", 0, "the first of their seeds")
 	onlySeed = flag.Int("seed", -1, "simulate only this history, and print it")
 )
