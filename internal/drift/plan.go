@@ -146,10 +146,15 @@ func (a Action) sharesItem(b Action) bool {
 	return a.Before != nil && a.Before.String() == b.Before.String() || a.After != nil && a.After.String() == b.After.String()
 }
 
-// Verify marks the actions that were sent and whose result a fresh read shows.
+// Verify marks the actions that were sent and whose result a fresh read shows. A read that lacks a write which AWS
+// accepted may be from before the drift, so it is no proof of a write that got no answer.
 func (p Plan) Verify(live Contents) {
+	trails := slices.ContainsFunc(p, func(a Action) bool {
+		return a.Outcome == Unverified && a.Write == WriteAccepted && !live.Shows(a)
+	})
 	for i := range p {
-		if action := &p[i]; action.Outcome == Unverified && live.Shows(*action) {
+		action := &p[i]
+		if action.Outcome == Unverified && live.Shows(*action) && (!trails || action.Write != WriteUnknown) {
 			action.Outcome, action.Reason, action.Err = Verified, "", nil
 		}
 	}

@@ -85,3 +85,16 @@ func TestAddThatOnlyAReadShowedGivesWayToALaterTry(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
+
+func TestReadThatTrailsDoesNotVerifyAnUnansweredAdd(t *testing.T) {
+	actions := plan("=>"+web+";"+ssh+"=>", drift.Unverified)
+	actions[0].Write, actions[1].Write = drift.WriteUnknown, drift.WriteAccepted
+	actions.Verify(drift.Contents{Exists: true, Rules: ruletest.Permissions(web + "," + ssh)})
+	if got := actions[0].Outcome; got != drift.Unverified {
+		t.Errorf("after a read from before the revoke, the add is %s", got)
+	}
+	actions.Verify(drift.Contents{Exists: true, Rules: ruletest.Permissions(web)})
+	if got := actions[0].Outcome; got != drift.Verified {
+		t.Errorf("after a read that shows both, the add is %s", got)
+	}
+}

@@ -52,7 +52,9 @@ func (s *simulation) inFrame(f *frame, work func()) {
 	defer func() {
 		s.noteLook(f)
 		s.frames = s.frames[:len(s.frames)-1]
-		if cause := recover(); cause != nil && cause != any(errCrash) {
+		if cause := recover(); cause == any(errCrash) {
+			s.noteKilledBeforeCut(f.call)
+		} else if cause != nil {
 			panic(cause)
 		}
 	}()

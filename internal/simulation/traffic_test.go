@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"encoding/json"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"holdfast/internal/drift"
 	"holdfast/internal/ruleset"
 	"holdfast/internal/sandbox"
+	"holdfast/internal/state/stored"
 )
 
 // These checks are of what Holdfast does to a group's rules: it makes only the changes that the policy asks
@@ -69,6 +71,20 @@ func (s *simulation) checkAdded(w write, d demands) {
 		s.failf("a denied rule was authorized on %s: %s", w.id, rule)
 	case !d.wants(rule) || d.mode != "enforce" && !narrows:
 		s.failf("%s was authorized on %s, which its entry or mode does not ask for", rule, w.id)
+	}
+}
+
+// noteKilledBeforeCut is for a run that dies just as it has noted a revoke that will cut traffic. No later run can
+// tell whether it was sent.
+func (s *simulation) noteKilledBeforeCut(last sandbox.Call) {
+	if last.Name != "PutObject" {
+		return
+	}
+	for _, data := range s.Bucket.Under(last.Resource) {
+		var record stored.Resource
+		if json.Unmarshal(data, &record) == nil && len(record.Cutting) > 0 {
+			s.unansweredRemoval[strings.TrimSuffix(path.Base(last.Resource), ".json")] = true
+		}
 	}
 }
 
