@@ -115,7 +115,7 @@ func (c *codifyCommand) liveDrift(ctx context.Context, reader resourceReader, cu
 	if !concernsRules(found.Findings) || !found.Live.Exists {
 		return found, nil
 	}
-	if found.Entry != nil && found.Entry.From().Terraform != nil {
+	if found.HasTerraformEntry() {
 		if found.Live.Rules, err = reader.groups(found.Account, found.Region).WithIDs(ctx, found.ID, found.Live.Rules); err != nil {
 			return found, err
 		}
@@ -176,7 +176,7 @@ func (c *codifyCommand) undoneDrift(ctx context.Context, reader resourceReader, 
 
 // isLiveAgain is only for Terraform, whose code for a live edit differs: an apply cannot add a rule that is there already.
 func isLiveAgain(reverted []drift.Finding, now drift.Resource) bool {
-	return now.Entry != nil && now.Entry.From().Terraform != nil && slices.ContainsFunc(now.Findings, func(live drift.Finding) bool {
+	return now.HasTerraformEntry() && slices.ContainsFunc(now.Findings, func(live drift.Finding) bool {
 		return slices.ContainsFunc(reverted, func(f drift.Finding) bool { return f.Key() == live.Key() })
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"slices"
@@ -20,8 +21,9 @@ type policyLoader struct {
 	tfstates *tfstateReader
 	term     *terminal
 
-	// terraform is set by withTerraform.
-	terraform terraformFlags
+	// These are set by withTerraform.
+	takesTerraform bool
+	terraform      terraformFlags
 }
 
 // load gives the root with its sources. A source that cannot be used is no error: the policy says so.
@@ -103,7 +105,7 @@ func (l policyLoader) readFiles(ctx context.Context, places policysource.Places)
 
 func (l policyLoader) readPlace(ctx context.Context, address string) (policy.Source, error) {
 	if !cloud.IsS3(address) {
-		return policysource.Local(address)
+		return l.readLocal(address)
 	}
 	object, err := l.object(ctx, address)
 	if err != nil {
@@ -111,6 +113,18 @@ func (l policyLoader) readPlace(ctx context.Context, address string) (policy.Sou
 	}
 	source, _, err := object.Source(ctx)
 	return source, err
+}
+
+func (l policyLoader) readLocal(path string) (policy.Source, error) {
+	source, err := policysource.Local(path)
+	if !errors.Is(err, policysource.ErrNoLocalPolicy) {
+		return source, err
+	}
+	advice := "give --policies or set HOLDFAST_POLICIES"
+	if l.takesTerraform && !l.terraform.given() {
+		advice += ", or name Terraform states with --terraform"
+	}
+	return source, fmt.Errorf("%w: %s", err, advice)
 }
 
 func (l policyLoader) object(ctx context.Context, address string) (*policysource.Object, error) {

@@ -44,7 +44,7 @@ func (f *terraformFlags) check() error {
 
 // withTerraform gives a loader that takes the entries from the states, where any are given.
 func (l policyLoader) withTerraform(flags terraformFlags) policyLoader {
-	l.terraform = flags
+	l.takesTerraform, l.terraform = true, flags
 	return l
 }
 

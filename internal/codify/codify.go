@@ -31,7 +31,7 @@ func (d Drift) Text() string {
 	case d.Entry == nil:
 		out.commentf("No entry governs %s, so there is nothing to add to. `holdfast import` writes one.", d.label())
 	case d.refuseContained(&out):
-	case d.Entry.From().Terraform != nil:
+	case d.HasTerraformEntry():
 		d.writeTerraform(&out, d.Entry.From().Terraform)
 	default:
 		d.writeEntry(&out)

@@ -53,7 +53,7 @@ func track(state *stored.Common, in Input, record *stored.Resource) Outcome {
 	}
 	incident.Since, out.Resource.Actor = driftBegan(incident, record.Exposures), incident.Actor
 	out.FoundByAudit = grew && in.Cause.Trigger == drift.ByAudit && in.Cause.Look <= 1
-	if entry := in.Resource.Entry; entry == nil || entry.From().Terraform == nil {
+	if !in.Resource.HasTerraformEntry() {
 		grantGrace(incident, in, &out)
 	}
 	waitForState(incident, in, &out)

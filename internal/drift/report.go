@@ -115,6 +115,11 @@ func (r *Resource) IsNotFound() bool { return !r.Unread && !r.Live.Exists && !r.
 // IsSettled reports whether the resource has neither a finding nor a doubt.
 func (r *Resource) IsSettled() bool { return len(r.Findings) == 0 && r.Status != Unknown }
 
+// HasTerraformEntry reports whether the resource's entry was made from a Terraform state.
+func (r *Resource) HasTerraformEntry() bool {
+	return r.Entry != nil && r.Entry.From().Terraform != nil
+}
+
 // Target is where the resource is.
 func (r *Resource) Target() Target {
 	return Target{Account: r.Account, Region: r.Region, Kind: r.Kind, Key: r.ID}

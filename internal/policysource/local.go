@@ -12,11 +12,14 @@ import (
 	"holdfast/internal/policy"
 )
 
+// ErrNoLocalPolicy means that nothing exists at the path.
+var ErrNoLocalPolicy = errors.New("there is no policy")
+
 // Local reads a file, a folder or a zip.
 func Local(path string) (policy.Source, error) {
 	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return policy.Source{}, fmt.Errorf("there is no policy at %s: give --policies or set HOLDFAST_POLICIES; check, fix, undo and codify can take --terraform instead", path)
+		return policy.Source{}, fmt.Errorf("%w at %s", ErrNoLocalPolicy, path)
 	}
 	if err != nil {
 		return policy.Source{}, err
