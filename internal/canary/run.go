@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"holdfast/internal/awserr"
+	"holdfast/internal/clock"
 	"holdfast/internal/drift"
 	"holdfast/internal/phrase"
 	"holdfast/internal/ruleset"
@@ -93,10 +94,7 @@ func (c Canary) create(ctx context.Context, group secgroup.Group) (id string, er
 	if !errors.Is(err, drift.ErrTransient) && !awserr.Is(err, "InvalidGroup.Duplicate") {
 		return id, err
 	}
-	for _, wait := range []time.Duration{0, time.Second, 2 * time.Second, 4 * time.Second} {
-		if c.Clock.Sleep(ctx, wait) != nil {
-			break
-		}
+	for range clock.Tries(ctx, c.Clock, time.Second, 4*time.Second) {
 		listed, _ := c.Groups.List(ctx, secgroup.Filter{VPC: group.VPC}) // the error to report is the first one
 		if i := slices.IndexFunc(listed, func(other secgroup.Group) bool { return other.Name == group.Name }); i >= 0 {
 			return listed[i].ID, err

@@ -36,8 +36,7 @@ func (u Undo) Reverse(read drift.Resource) (drift.Plan, error) {
 		return a.Outcome != drift.Verified && (a.Outcome == drift.Withheld || a.Outcome == drift.Failed || !live.Shows(a))
 	}).Reversed()
 	if !slices.ContainsFunc(plan, func(a drift.Action) bool { return !live.Shows(a) }) {
-		return nil, fmt.Errorf("%w: %s is as it was before repair %s, or the repair only made it, and nothing is ever deleted",
-			ErrNothingToUndo, target, u.Repair.ID)
+		return nil, u.nothingToUndo(target)
 	}
 	if id := isolatedSince(u.Repair, live); id != "" {
 		return nil, fmt.Errorf("%s is left as it is: every group of %s is new since repair %s, so someone may have isolated it",
@@ -49,6 +48,13 @@ func (u Undo) Reverse(read drift.Resource) (drift.Plan, error) {
 			target, u.Repair.ID, whatChanged(plan[i], live))
 	}
 	return plan, nil
+}
+
+func (u Undo) nothingToUndo(target drift.Target) error {
+	if slices.ContainsFunc(u.Repair.Resource.Actions, func(a drift.Action) bool { return a.Type == drift.Create && a.MayBeMade() }) {
+		return fmt.Errorf("%w: repair %s made %s again, and Holdfast deletes nothing", ErrNothingToUndo, u.Repair.ID, target)
+	}
+	return fmt.Errorf("%w: %s is already as it was before repair %s", ErrNothingToUndo, target, u.Repair.ID)
 }
 
 func whatChanged(inverse drift.Action, live drift.Contents) string {

@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"holdfast/internal/awserr"
+	"holdfast/internal/clock"
 	"holdfast/internal/drift"
 )
 
@@ -53,8 +54,7 @@ func (a application) prepareProfile(ctx context.Context, action *drift.Action) (
 // settledAssociation gives the instance's association, which is zero if it has no profile. It waits for some seconds
 // while a change is under way, as the very change that is being repaired may be. EC2 refuses another until then.
 func (a application) settledAssociation(ctx context.Context) (types.IamInstanceProfileAssociation, error) {
-	const longestWait = 4 * time.Second
-	for wait := time.Second; ; wait *= 2 {
+	for range clock.Tries(ctx, a.Clock, time.Second, 4*time.Second) {
 		out, err := a.Writer.DescribeIamInstanceProfileAssociations(ctx, &ec2.DescribeIamInstanceProfileAssociationsInput{
 			Filters: Query{"instance-id": {a.resource.ID}}.filters(),
 		})
@@ -69,8 +69,7 @@ func (a application) settledAssociation(ctx context.Context) (types.IamInstanceP
 			return types.IamInstanceProfileAssociation{}, nil
 		case len(associations) == 1 && associations[0].State == types.IamInstanceProfileAssociationStateAssociated:
 			return associations[0], nil
-		case wait > longestWait || a.Clock.Sleep(ctx, wait) != nil:
-			return types.IamInstanceProfileAssociation{}, errors.New("EC2 has not finished an earlier change of its profile")
 		}
 	}
+	return types.IamInstanceProfileAssociation{}, errors.New("EC2 has not finished an earlier change of its profile")
 }
