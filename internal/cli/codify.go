@@ -30,7 +30,7 @@ the edit is in AWS again, so give the ID.
 
 ` + resourceIDHelp
 
-const codifyExamples = `  holdfast codify sg-0a1b2c3d4e5f60718 > kept.tf
+const codifyExamples = `  holdfast codify sg-0a1b2c3d4e5f60718 >> kept.tf
 
   # An edit that Holdfast has reverted
   holdfast codify 20260115T100003.000Z-cf954b1e`

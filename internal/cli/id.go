@@ -31,8 +31,11 @@ func (s selection) in(account, region string) drift.Target {
 	return target
 }
 
-// parseID refuses the name of an input file, which would otherwise pass for a resource's name.
+// parseID refuses a record's ID and the name of an input file, which would otherwise pass for a resource's name.
 func parseID(id string) (selection, error) {
+	if recordID.MatchString(id) {
+		return selection{}, fmt.Errorf("%s is a record's ID, not a resource's: `holdfast history %[1]s` shows its resource", id)
+	}
 	kind, key, err := kinds.ParseID(id)
 	if (err != nil || kind.IDs.ByName()) && isInputFile(id) {
 		err = fmt.Errorf("%s is a file, not a resource's ID: "+

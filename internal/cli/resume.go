@@ -77,7 +77,7 @@ func (c *resumeCommand) resume(ctx context.Context, e *engine.Engine, scope drif
 	result := e.Resume(ctx, scope, by, lift)
 	c.hintAtRemainingPauses(ctx, e, scope)
 	if result.Done == nil && result.Err == nil && scope.Key == "" {
-		c.hintAtNarrowerPauses(ctx, e, scope)
+		c.hintAtNarrowerHolds(ctx, e, scope)
 	}
 	return result
 }
@@ -99,13 +99,16 @@ func (c *resumeCommand) chooseBudget(ctx context.Context, ids []string) error {
 	return err
 }
 
-// hintAtNarrowerPauses is for a resume that lifted nothing, and so probably named too wide a scope.
-func (c *resumeCommand) hintAtNarrowerPauses(ctx context.Context, e *engine.Engine, scope drift.Target) {
+// hintAtNarrowerHolds is for a resume that lifted nothing, and so probably named too wide a scope.
+func (c *resumeCommand) hintAtNarrowerHolds(ctx context.Context, e *engine.Engine, scope drift.Target) {
 	current, _ := status.Read(ctx, e.State, nil, status.Filter{}) // only for a hint
 	for _, pause := range current.Pauses {
 		if pause.Target != scope && (scope.Account == "" || pause.Account == scope.Account) {
 			c.term.hint("To lift the pause of %s, run `holdfast resume %s`.", pause.Target, phrase.Join(" ", pause.Key, "--account", pause.Account))
 		}
+	}
+	if len(current.Limits) > 0 {
+		c.term.hint("An undo, a breaker or a budget still holds repairs back. `holdfast status` says how to lift each.")
 	}
 }
 

@@ -37,6 +37,9 @@ type stateOpener struct {
 	conn   *connection
 	term   *terminal
 	clock  clock.Clock
+
+	// usesDefault is set by open, where neither the flag nor the variable names a state.
+	usesDefault bool
 }
 
 // looksRemote matches a mistyped address, which as a folder would take a pause and stop nothing.
@@ -48,10 +51,12 @@ func (o *stateOpener) open(ctx context.Context, use stateUse) (*state.State, err
 		return nil, fmt.Errorf("the state %q is neither a folder nor an address such as s3://bucket/prefix/", o.config.settings.State)
 	case o.config.settings.State != "":
 	case use == sharesState:
-		return nil, errors.New("give --state or set HOLDFAST_STATE to the installation's state: the Lambda functions keep their pauses, leases and audits there")
+		return nil, errors.New("give --state or set HOLDFAST_STATE to the installation's state, where the Lambda functions keep their pauses, leases and audits; " +
+			"without an installation, give the folder that `holdfast fix` uses")
 	case use == writesState && cloud.IsS3(o.config.settings.Policies):
 		return nil, errors.New("the policy is in S3, so give --state or set HOLDFAST_STATE: without the installation's state, its pauses and locks would be ignored")
 	default:
+		o.usesDefault = true
 		if o.config.settings.State = o.defaultState(); o.config.settings.State == "" {
 			return nil, errNoStateFolder
 		}
@@ -75,11 +80,16 @@ func (o *stateOpener) openStateFolder(use stateUse) (_ *state.State, err error) 
 	if o.config.settings.State, err = filepath.Abs(o.config.settings.State); err != nil {
 		return nil, err
 	}
-	if info, err := os.Stat(o.config.settings.State); err == nil && !info.IsDir() {
+	info, err := os.Stat(o.config.settings.State)
+	if err == nil && !info.IsDir() {
 		return nil, fmt.Errorf("the state %s is a file, and must be a folder or an s3:// prefix", o.config.settings.State)
 	}
 	if use == writesState {
 		o.term.hint("State and journal: %s", o.config.settings.State)
+	}
+	// A mistyped folder would pass for one with no pause, lease or undo in it.
+	if errors.Is(err, fs.ErrNotExist) && !o.usesDefault {
+		o.term.hint("The folder %s does not exist: nothing has been saved there.", o.config.settings.State)
 	}
 	if use != readsState && cloud.IsS3(o.config.settings.Policies) {
 		o.term.hint("The policy is in S3, but the state is a local folder, which the Lambda functions do not read.")
@@ -107,7 +117,10 @@ func (o *stateOpener) place() string { return o.config.settings.State }
 
 func (o *stateOpener) findRecord(ctx context.Context, store *state.State, id string) (drift.Record, error) {
 	record, err := store.Find(ctx, id)
-	if err != nil {
+	switch {
+	case errors.Is(err, state.ErrNoRecord) && o.usesDefault:
+		err = fmt.Errorf("%w (the state is the default, %s); give --state if the record is in another", err, o.place())
+	case err != nil:
 		err = fmt.Errorf("%w (the state is %s)", err, o.place())
 	}
 	return record, err
@@ -116,9 +129,6 @@ func (o *stateOpener) findRecord(ctx context.Context, store *state.State, id str
 // expectedAudits gives the accounts and regions in scope, where that can be told.
 func (o *stateOpener) expectedAudits(ctx context.Context) (expected []drift.Target) {
 	if !cloud.IsS3(o.place()) { // no function audits into a local folder
-		if _, err := os.Stat(o.place()); errors.Is(err, fs.ErrNotExist) {
-			o.term.hint("The folder %s does not exist: nothing has been saved there.", o.place())
-		}
 		return nil
 	}
 	_, err := o.conn.identify(ctx)

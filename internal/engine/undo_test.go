@@ -107,6 +107,12 @@ func TestUndoIgnoresChangesToOtherRulesAndRunsOnce(t *testing.T) {
 	}
 }
 
+func TestUndoLeavesAGroupThatWasMadeAgain(t *testing.T) {
+	s := newSite(t, "security_groups: [{match: {name: jump, vpc_id: "+sandbox.OtherVPC+"}, mode: enforce, recreate: true, ingress: []}]")
+	s.audits(1)
+	s.wantRefusal(s.repaired(), "nothing to undo", "again, and Holdfast deletes nothing")
+}
+
 func TestUndoOfADeniedRuleNeedsALease(t *testing.T) {
 	s := newSite(t, noSSH)
 	s.add(person, web, ssh)
