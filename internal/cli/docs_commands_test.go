@@ -92,9 +92,8 @@ func TestDocumentedCommandsParse(t *testing.T) {
 
 // runnable leaves out doctor, which needs the module (e2e runs it), and sentences that give only a command's name or form.
 func runnable(command manual.Command) bool {
-	isFlag := func(word string) bool { return strings.HasPrefix(word, "--") }
 	isUnfilled := func(word string) bool { return placeholder.MatchString(word) && !strings.HasPrefix(word, "$") }
-	isWhole := slices.ContainsFunc(command.Args, isFlag) && !slices.ContainsFunc(command.Args, isUnfilled)
+	isWhole := len(command.Args) > 1 && !slices.ContainsFunc(command.Args, isUnfilled)
 	return !slices.Contains(command.Args, "doctor") && (isWhole || !command.InSentence)
 }
 

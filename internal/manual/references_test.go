@@ -54,13 +54,6 @@ type references struct {
 
 func brokenReferences(t *testing.T, repository fs.FS) []string {
 	t.Helper()
-	read := func(name string) string {
-		text, err := fs.ReadFile(repository, name)
-		if err != nil {
-			t.Fatal(err)
-		}
-		return string(text)
-	}
 	pages, err := Pages(repository)
 	if err != nil {
 		t.Fatal(err)
@@ -69,7 +62,7 @@ func brokenReferences(t *testing.T, repository fs.FS) []string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	r := references{repository: repository, anchors: map[string][]string{}, makefile: "\n" + read("Makefile")}
+	r := references{repository: repository, anchors: map[string][]string{}, makefile: "\n" + fileText(t, repository, "Makefile")}
 	for _, page := range pages {
 		r.anchors[page.Path] = page.Anchors
 	}
@@ -80,7 +73,7 @@ func brokenReferences(t *testing.T, repository fs.FS) []string {
 		r.checkMakeTargets(page)
 	}
 	for _, source := range sources {
-		for _, match := range pageInSource.FindAllStringSubmatch(read(source), -1) {
+		for _, match := range pageInSource.FindAllStringSubmatch(fileText(t, repository, source), -1) {
 			r.checkLink(source, ".", match[1])
 		}
 	}
