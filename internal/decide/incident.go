@@ -16,11 +16,11 @@ func trackResource(state *stored.Resource, in Input) Outcome {
 	in.Resource.Findings = withLaunchesTold(state, in)
 	facts := trackExposures(state, in)
 	in.Resource.Findings = withEndedExcuses(in.Resource.Findings, state.Exposures)
+	in.Resource.Actions = withHoldsOnFix(view{in, state})
 	earlierNotices := len(state.Outbox)
 	out := track(&state.Common, in, state)
 	journalFacts(state, in, facts, earlierNotices)
 	holdLaunches(in, &out)
-	noteHoldsOnFix(view{in, state}, out.Resource.Actions)
 	trackExports(state, in)
 	return out
 }

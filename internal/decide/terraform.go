@@ -53,8 +53,9 @@ func guardAuthor(v view, a drift.Action) *hold {
 	return nil
 }
 
-// noteHoldsOnFix says where `fix`, which lifts Terraform's hold, would meet another. No guard sees such an action.
-func noteHoldsOnFix(v view, plan drift.Plan) {
+// withHoldsOnFix says where `fix`, which lifts Terraform's hold, would meet another. No guard sees such an action.
+func withHoldsOnFix(v view) drift.Plan {
+	plan := slices.Clone(v.Resource.Actions)
 	for i, action := range plan {
 		if action.Hold != drift.HeldByTerraform || action.AlsoHeldBy != "" {
 			continue
@@ -64,6 +65,7 @@ func noteHoldsOnFix(v view, plan drift.Plan) {
 			plan[i].Reason = "no event shows that anyone but Terraform made this change, and " + h.reason
 		}
 	}
+	return plan
 }
 
 // ErrNothingToAccept means that no finding of the resource is an absorbed change.
