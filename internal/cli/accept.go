@@ -2,11 +2,14 @@ package cli
 
 import (
 	"context"
+	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"holdfast/internal/drift"
 	"holdfast/internal/engine"
+	"holdfast/internal/policysource"
 )
 
 const acceptHelp = `A Terraform refresh can copy a hand-made edit into a state. Holdfast calls such an edit
@@ -49,6 +52,9 @@ func (c *acceptCommand) run(cmd *cobra.Command, ids []string) error {
 
 func (c *acceptCommand) accept(ctx context.Context, e *engine.Engine, target drift.Target, by *drift.Actor) engine.Result {
 	current, err := c.policies.load(ctx)
+	if errors.Is(err, policysource.ErrNoLocalPolicy) {
+		err = fmt.Errorf("%w\nif you use only --terraform, there is nothing to accept: it takes the states as they are", err)
+	}
 	if err == nil {
 		_, err = c.conn.identify(ctx) // unlike a pause, this must read the resource
 	}

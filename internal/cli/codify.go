@@ -158,10 +158,10 @@ func (c *codifyCommand) undoneDrift(ctx context.Context, reader resourceReader, 
 		})
 	})
 	if len(found.Findings) == 0 {
-		return found, fmt.Errorf("repair %s changed nothing; for drift that is still there, run `holdfast codify %s`", repair.ID, target.Key)
+		return found, fmt.Errorf("repair %s changed nothing; for drift that is still there, give %s in place of the record", repair.ID, target.Key)
 	}
 	if isLiveAgain(found.Findings, now) {
-		return found, fmt.Errorf("the edit that repair %s reverted is live again, so run `holdfast codify %s`", repair.ID, target.Key)
+		return found, fmt.Errorf("the edit that repair %s reverted is live again, so give %s in place of the record", repair.ID, target.Key)
 	}
 	if concernsRules(found.Findings) && now.Live.Exists {
 		wanted, err := c.judgeFindings(ctx, reader, current, &found)

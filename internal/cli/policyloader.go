@@ -120,6 +120,9 @@ func (l policyLoader) readLocal(path string) (policy.Source, error) {
 	if !errors.Is(err, policysource.ErrNoLocalPolicy) {
 		return source, err
 	}
+	if l.config.settings.Policies == "" {
+		err = fmt.Errorf("%w in the default folder, ./%s", policysource.ErrNoLocalPolicy, path)
+	}
 	advice := "give --policies or set HOLDFAST_POLICIES"
 	if l.takesTerraform && !l.terraform.given() {
 		advice += ", or name Terraform states with --terraform"

@@ -172,6 +172,9 @@ func (t terraformDrift) writeRole(live string) {
 func (t terraformDrift) writeRuleResources(rules []ruleset.Permission) {
 	if len(rules) > 0 {
 		t.out.commentf("Save this in the root module, and apply.")
+		if t.Undone {
+			t.out.commentf("If you undo the repair first, codify %s instead, since an apply cannot add a rule that is there already.", t.ID)
+		}
 	}
 	for _, rule := range rules {
 		t.out.WriteString(t.ruleResource(rule))
