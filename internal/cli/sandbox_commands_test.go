@@ -6,13 +6,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
+	"mvdan.cc/sh/v3/shell"
 
 	"holdfast/internal/policy"
 	"holdfast/internal/ruleset"
@@ -222,7 +222,7 @@ func (*installation) plain(ts script, _ []string) {
 // on a machine where no HOLDFAST_ variable is set. It answers yes.
 func (in *installation) suggested(ts script, args []string) {
 	line := submatch(ts, regexp.QuoteMeta(args[1])+`.*:\n\s*(holdfast .*)`, in.openedAlert)
-	words, err := exec.CommandContext(context.Background(), "bash", "-c", `holdfast() { printf '%s\0' "$@"; }; `+line).Output()
+	words, err := shell.Fields(line, ts.Getenv)
 	ts.Check(err)
 	for _, name := range []string{"HOLDFAST_STATE", "HOLDFAST_POLICIES", "HOLDFAST_TOPIC_ARN"} {
 		defer ts.Setenv(name, ts.Getenv(name))
@@ -230,5 +230,5 @@ func (in *installation) suggested(ts script, args []string) {
 	}
 	ts.Logf("%s", line)
 	in.stdin = strings.NewReader("y\n")
-	in.run(ts, number(ts, args[0]), strings.Split(strings.TrimSuffix(string(words), "\x00"), "\x00"))
+	in.run(ts, number(ts, args[0]), words[1:])
 }
