@@ -51,7 +51,9 @@ func (u Undo) Reverse(read drift.Resource) (drift.Plan, error) {
 }
 
 func (u Undo) nothingToUndo(target drift.Target) error {
-	if slices.ContainsFunc(u.Repair.Resource.Actions, func(a drift.Action) bool { return a.Type == drift.Create && a.MayBeMade() }) {
+	if slices.ContainsFunc(u.Repair.Resource.Actions, func(a drift.Action) bool {
+		return a.Type == drift.Create && a.MayBeMade()
+	}) {
 		return fmt.Errorf("%w: repair %s made %s again, and Holdfast deletes nothing", ErrNothingToUndo, u.Repair.ID, target)
 	}
 	return fmt.Errorf("%w: %s is already as it was before repair %s", ErrNothingToUndo, target, u.Repair.ID)
