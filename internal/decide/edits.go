@@ -51,9 +51,9 @@ func editsOf(in Input, c call) (events []itemEvent) {
 		}
 		return c.editsOfReplacement(in.Cause.Edits, in.isTerraform())
 	}
-	add := func(item *drift.Item, adds bool, ruleID string) {
+	add := func(item *drift.Item, event stored.Event) {
 		if item != nil {
-			event := stored.Event{ID: c.eventID, At: c.at, Adds: adds, RuleID: ruleID, Spent: isOld}
+			event.ID, event.At, event.Spent = c.eventID, c.at, isOld
 			events = append(events, itemEvent{item, event})
 		}
 	}
@@ -61,21 +61,21 @@ func editsOf(in Input, c call) (events []itemEvent) {
 		switch {
 		case edit.Does == drift.Modifies:
 			if direction, isKnown := c.directionOf(edit); isKnown {
-				before, after := c.sidesOfChange(edit, direction)
-				add(before, false, edit.RuleID)
-				add(after, true, edit.RuleID)
+				before, after, isGuess := c.sidesOfChange(edit, direction)
+				add(before, stored.Event{RuleID: edit.RuleID, Guessed: isGuess})
+				add(after, stored.Event{Adds: true, RuleID: edit.RuleID})
 				continue
 			}
 			// A rule that has gone again allows no repair, but a refresh may have copied it, in either direction.
 			for _, direction := range ruleset.Directions {
 				if item := madeBy(edit, direction); !c.live.Holds(item) {
-					add(item, true, "")
+					add(item, stored.Event{Adds: true})
 				}
 			}
 		case edit.Item == nil:
-			add(c.ruleWithID(edit.RuleID), false, edit.RuleID)
+			add(c.ruleWithID(edit.RuleID), stored.Event{RuleID: edit.RuleID})
 		default:
-			add(edit.Item, edit.Does == drift.Adds, edit.RuleID)
+			add(edit.Item, stored.Event{Adds: edit.Does == drift.Adds, RuleID: edit.RuleID})
 		}
 	}
 	return events
@@ -87,7 +87,7 @@ func (c call) ruleWithID(id string) *drift.Item {
 	if item != nil && !event.Spent {
 		return item
 	}
-	if held := c.declaredWithID(id, nil); held != nil {
+	if held := c.declaredWithID(id, func(policy.Declared) bool { return true }); held != nil {
 		return held
 	}
 	return item
@@ -107,12 +107,12 @@ func (c call) lastAddedWithID(id string) (item *drift.Item, newest *stored.Event
 }
 
 // declaredWithID looks at what the states hold, and then at what they held, since a refresh may have been quicker
-// than the event. It passes over one rule, which may be nil.
-func (c call) declaredWithID(id string, except *drift.Item) *drift.Item {
+// than the event.
+func (c call) declaredWithID(id string, isCandidate func(policy.Declared) bool) *drift.Item {
 	if c.declared == nil || id == "" {
 		return nil
 	}
-	fits := func(d policy.Declared) bool { return d.RuleID == id && d.Rule != nil && d.Key() != except.Key() }
+	fits := func(d policy.Declared) bool { return d.RuleID == id && d.Rule != nil && isCandidate(d) }
 	for _, d := range c.declared.Items {
 		if fits(d) {
 			return &drift.Item{Rule: d.Rule}
@@ -146,29 +146,41 @@ func madeBy(edit drift.Edit, direction ruleset.Direction) *drift.Item {
 	return &drift.Item{Rule: &rule}
 }
 
+// cameAfter reports whether the rule reached the states after the call, and a later change explains it: one whose event
+// is known, or the one that made the rule live.
+func (c call) cameAfter(d policy.Declared) bool {
+	h := c.history[d.Key()]
+	addedLater := slices.ContainsFunc([]*stored.Event{h.First, h.Latest, h.Terraform}, func(event *stored.Event) bool {
+		return event != nil && event.Adds && event.At.After(c.at)
+	})
+	return d.Since.After(c.at) && (addedLater || c.live.Holds(&drift.Item{Rule: d.Rule}))
+}
+
 // sidesOfChange gives the rule that a change in place took away, and the one that it made. Either may be nil.
-func (c call) sidesOfChange(edit drift.Edit, direction ruleset.Direction) (before, after *drift.Item) {
+func (c call) sidesOfChange(edit drift.Edit, direction ruleset.Direction) (before, after *drift.Item, isGuess bool) {
 	after = madeBy(edit, direction)
-	if before = c.declaredWithID(edit.RuleID, after); before != nil && !c.live.Holds(before) {
-		return before, after
+	before = c.declaredWithID(edit.RuleID, func(d policy.Declared) bool { return d.Key() != after.Key() && !c.cameAfter(d) })
+	if before != nil && !c.live.Holds(before) {
+		return before, after, false
 	}
 	// A rule that only got a new description is no edit at all.
 	if c.isRequired(after) {
 		if held := c.declared.Items[after.Key()]; held.RuleID == edit.RuleID && held.Since.Before(c.at) {
-			return nil, nil
+			return nil, nil, false
 		}
 	}
 	if known, _ := c.lastAddedWithID(edit.RuleID); known != nil && known.Key() != after.Key() {
-		return known, after
+		return known, after, false
 	}
 	if before != nil { // it has been changed back since
-		return before, after
+		return before, after, false
 	}
 	// By the time of a second delivery, or once the edit is undone, a missing rule has some other cause.
 	if !c.live.Holds(after) || c.hasEventSince(after) {
-		return nil, after
+		return nil, after, false
 	}
-	return c.onlyMissing(direction), after
+	before = c.onlyMissing(direction)
+	return before, after, before != nil
 }
 
 // directionOf takes it from the rule with the same ID or, failing that, from the read.

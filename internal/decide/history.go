@@ -164,6 +164,9 @@ func withTerraformEvent(h stored.ItemHistory, event stored.Event, live drift.Con
 	if h.Terraform != nil && (h.Terraform.ID == event.ID || isLater(h.Terraform, &event, isLive)) {
 		return h
 	}
+	if !event.Adds {
+		h = withoutGuess(h)
+	}
 	if h.Terraform = &event; onlySentAlong(h) {
 		h.First, h.Latest, h.Declared = nil, nil, nil
 	}
@@ -171,6 +174,18 @@ func withTerraformEvent(h stored.ItemHistory, event stored.Event, live drift.Con
 		h.Latest = nil
 	}
 	if h.First != nil && !isLater(h.First, &event, isLive) {
+		h.First, h.Declared = h.Latest, nil
+	}
+	return h
+}
+
+// withoutGuess is for a rule that Terraform turns out to have removed. That, and not someone's change in place,
+// is why the rule was missing.
+func withoutGuess(h stored.ItemHistory) stored.ItemHistory {
+	if h.Latest != nil && h.Latest.Guessed {
+		h.Latest = nil
+	}
+	if h.First != nil && h.First.Guessed {
 		h.First, h.Declared = h.Latest, nil
 	}
 	return h

@@ -5,7 +5,9 @@ import (
 	"time"
 
 	"holdfast/internal/drift"
+	"holdfast/internal/engine"
 	"holdfast/internal/ruleset/ruletest"
+	"holdfast/internal/sandbox/stacktest"
 	"holdfast/internal/sandbox"
 )
 
@@ -111,4 +113,17 @@ func TestSecondDeliveryOfAnEditInPlaceIsNotBlamedForAnApply(t *testing.T) {
 	e.late(func() { e.SetInline(web, ruletest.Permission(https)) })
 	deliverEdit()
 	e.wantRules(web, https)
+}
+
+func TestEditInPlaceIsNoLongerBlamedOnceTheApplysEventArrives(t *testing.T) {
+	e := newEstate(t, asInline)
+	e.pause(stacktest.Group(web), 0, false)
+	deliverApply := e.late(func() { e.SetInline(web, ruletest.Permission(altHTTPS)) })
+	e.Clock.Advance(time.Second)
+	e.edit(altHTTPS, extra) // https is the only declared rule that is missing, so this seems to have replaced it
+	e.Wait(time.Minute)
+	deliverApply()
+	e.resume(stacktest.Group(web), engine.LiftHolds)
+	e.audits(1)
+	e.wantRules(web)
 }

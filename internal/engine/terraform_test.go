@@ -176,6 +176,24 @@ func TestEditsInPlaceThatArriveOutOfOrderLeaveTheRuleHandMade(t *testing.T) {
 	e.wantHolds(drift.HeldByAbsorbed)
 }
 
+func TestEditInPlaceIsNotTakenToRemoveTheRuleOfALaterOne(t *testing.T) {
+	for name, firstEventIsLast := range map[string]bool{"in order": false, "out of order": true} {
+		t.Run(name, func(t *testing.T) {
+			e := newEstate(t, asResource)
+			deliverFirst := e.late(func() { e.edit(https, altHTTPS) })
+			e.Clock.Advance(time.Second)
+			deliverSecond := e.late(func() { e.edit(altHTTPS, extra) })
+			e.refresh()
+			if firstEventIsLast {
+				deliverSecond()
+			}
+			deliverFirst()
+			deliverSecond()
+			e.wantHolds(drift.HeldByAbsorbed, drift.HeldByAbsorbed)
+		})
+	}
+}
+
 func TestRuleFromAnEditInPlaceIsNotRestoredWhenItHasGoneAgain(t *testing.T) {
 	e := newEstate(t, asInline)
 	e.late(func() { e.add(person, web, altHTTPS) })

@@ -37,6 +37,8 @@ type Event struct {
 	Spent bool `json:"spent,omitempty"`
 	// OneOfSeveral means that the call set a whole list of groups, which differed from what was known in more than this.
 	OneOfSeveral bool `json:"one_of_several,omitempty"`
+	// Guessed means that a change in place is taken to have removed the rule only because no other rule was missing.
+	Guessed bool `json:"guessed,omitempty"`
 }
 
 // Apply is a call of Terraform's that set an interface's groups, or an instance's profile.
