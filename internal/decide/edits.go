@@ -63,13 +63,13 @@ func editsOf(in Input, c call) (events []itemEvent) {
 			if direction, isKnown := c.directionOf(edit); isKnown {
 				before, after, isGuess := c.sidesOfChange(edit, direction)
 				add(before, stored.Event{RuleID: edit.RuleID, Guessed: isGuess})
-				add(after, stored.Event{Adds: true, RuleID: edit.RuleID})
+				add(after, stored.Event{Adds: true, RuleID: edit.RuleID, ReplacedUnknown: before == nil || isGuess})
 				continue
 			}
 			// A rule that has gone again allows no repair, but a refresh may have copied it, in either direction.
 			for _, direction := range ruleset.Directions {
 				if item := madeBy(edit, direction); !c.live.Holds(item) {
-					add(item, stored.Event{Adds: true})
+					add(item, stored.Event{Adds: true, ReplacedUnknown: true})
 				}
 			}
 		case edit.Item == nil:

@@ -32,11 +32,34 @@ func Authors(state *stored.Resource, in Input, declared *policy.Declaration, liv
 	for key, h := range history {
 		authors[key] = drift.Author{
 			Item: h.Item, Declared: h.Declared, Absorbed: isAbsorbed(h, declared),
-			EditStands:  h.Latest != nil && !h.Latest.Spent && !mayBeFromApply(applies, h, live.Holds(&h.Item)),
+			EditStands:  editStands(h, history) && !mayBeFromApply(applies, h, live.Holds(&h.Item)),
 			ByTerraform: h.Terraform != nil && h.Latest == nil, WaitsUntil: waitsUntil(h, in.Now),
 		}
 	}
 	return authors
+}
+
+// editStands reports whether someone else's edit explains how the item is now, and no event of Terraform's may do so too.
+func editStands(h stored.ItemHistory, history stored.History) bool {
+	return h.Latest != nil && !h.Latest.Spent && !applyMayExplain(h, history)
+}
+
+// applyMayExplain reports whether reverting someone else's edit could revert an apply as well. It could if Terraform
+// made the same change and the states have yet to show it. It could also if, since a removal, Terraform has changed a rule
+// that could not be told: the apply may first have put the removed one back.
+func applyMayExplain(h stored.ItemHistory, history stored.History) bool {
+	if h.Latest == nil {
+		return false
+	}
+	if h.Terraform != nil && !h.Terraform.Spent && h.Terraform.Adds == h.Latest.Adds {
+		return true
+	}
+	for _, other := range history {
+		if change := other.Terraform; !h.Latest.Adds && change != nil && change.ReplacedUnknown && !change.At.Before(h.Latest.At) {
+			return true
+		}
+	}
+	return false
 }
 
 func isAbsorbed(h stored.ItemHistory, declared *policy.Declaration) bool {
@@ -92,9 +115,18 @@ func nextHistory(state *stored.Resource, in Input, declared *policy.Declaration,
 
 // noteCatchingUp marks Terraform's event once the states agree with it. From then on they say what is declared.
 func noteCatchingUp(h stored.ItemHistory, declared *policy.Declaration) stored.ItemHistory {
-	if declared != nil && h.First == nil && h.Terraform != nil && h.Terraform.Adds == declared.Requires(h.Item.Key()) {
-		h.Terraform = spent(h.Terraform)
+	if declared == nil || h.First != nil || h.Terraform == nil {
+		return h
 	}
+	event, key := *h.Terraform, h.Item.Key()
+	switch {
+	case event.Adds == declared.Requires(key):
+		event.Spent = true
+	case !event.Adds && h.Latest == nil && declared.Items[key].Since.Before(event.At):
+		// The states agreed only because they were older still. These were saved before the removal too.
+		event.Spent = false
+	}
+	h.Terraform = &event
 	return h
 }
 
@@ -204,10 +236,16 @@ func withOtherEvent(h stored.ItemHistory, event stored.Event, live drift.Content
 	} else if h.First == nil {
 		return h // it is from before the edit that was accepted
 	}
-	if h.First == nil || isLater(h.First, &event, isLive) {
+	if h.First == nil || countsAsFirst(&event, h.First) {
 		h.First, h.Declared = &event, nil
 	}
 	return h
+}
+
+// countsAsFirst orders two edits where the live resource says nothing of their order. Within one second it takes the
+// add for the first. The item then counts as declared only if the states held it before that second.
+func countsAsFirst(a, b *stored.Event) bool {
+	return a.At.Before(b.At) || a.At.Equal(b.At) && a.Adds && !b.Adds
 }
 
 // noteRead spends someone else's event once a read shows its edit undone. Otherwise last week's edit, or a second

@@ -46,7 +46,8 @@ func guardAuthor(v view, a drift.Action) *hold {
 	}
 	for _, item := range (drift.Plan{a}).Items() {
 		h, isThere := v.state.History[item.Key()], item == a.Before
-		if mayBeFromApply(v.state.Applies, h, isThere) || h.Terraform != nil && h.Latest == nil && h.Terraform.Adds == isThere {
+		isTerraforms := h.Terraform != nil && h.Latest == nil && h.Terraform.Adds == isThere
+		if isTerraforms || applyMayExplain(h, v.state.History) || mayBeFromApply(v.state.Applies, h, isThere) {
 			return &hold{by: drift.HeldByTerraform, reason: "Terraform has changed it since the plan was made"}
 		}
 	}

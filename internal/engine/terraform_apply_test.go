@@ -127,3 +127,24 @@ func TestEditInPlaceIsNoLongerBlamedOnceTheApplysEventArrives(t *testing.T) {
 	e.audits(1)
 	e.wantRules(web)
 }
+
+func TestEditDoesNotBringBackARuleThatAnUnsavedApplyChanged(t *testing.T) {
+	e := newEstate(t, asResource)
+	e.Must(e.SetResource("https", web, ruletest.Permission(altHTTPS)))
+	e.audits(4) // the state never arrives, so on-call is paged
+	e.edit(altHTTPS, extra)
+	e.Wait(time.Minute)
+	e.wantRules(web)
+}
+
+func TestRemovedRuleIsNotRestoredOnceAnApplyHasChangedARuleThatIsNotKnown(t *testing.T) {
+	e := newEstate(t, asResource)
+	deliverRemoval := e.late(func() { e.remove(person, web, https) })
+	e.Clock.Advance(time.Second)
+	e.Refresh()
+	e.unheard(func() { e.Must(e.SetResource("https", web, ruletest.Permission(https))) })
+	e.Must(e.SetResource("https", web, ruletest.Permission(altHTTPS)))
+	e.Wait(time.Minute)
+	deliverRemoval()
+	e.wantRules(web, altHTTPS)
+}

@@ -108,3 +108,32 @@ func TestControllersRuleThatARefreshCopiedIn(t *testing.T) {
 	e.wantWrites(0)
 	e.wantAlerts()
 }
+
+func TestRuleThatCameAndWentWithinASecondStaysHandMade(t *testing.T) {
+	e := newEstate(t, asInline)
+	deliverAdd := e.late(func() { e.add(person, web, extra) })
+	deliverRemoval := e.late(func() { e.remove(person, web, extra) })
+	e.Clock.Advance(time.Second)
+	deliverSecondAdd := e.late(func() { e.add(person, web, extra) })
+	e.refresh()
+	deliverRemoval()
+	deliverAdd()
+	deliverSecondAdd()
+	e.wantHolds(drift.HeldByAbsorbed)
+}
+
+func TestRuleThatAnApplyRemovedIsNotDeclaredByAnOlderStateThatArrivesLate(t *testing.T) {
+	e := newEstate(t, asInline)
+	e.unheard(func() { e.add(person, web, extra) })
+	e.Refresh()
+	e.Save()
+	e.Clock.Advance(2 * time.Second)
+	e.SetInline(web, ruletest.Permission(https))
+	e.Wait(time.Minute)
+	e.Must(e.FollowOnce(t.Context()))
+	e.Wait(time.Minute)
+
+	e.add(person, web, extra)
+	e.Wait(time.Minute)
+	e.wantHolds(drift.HeldByAbsorbed)
+}

@@ -183,8 +183,9 @@ func (e *estate) save() {
 	e.saved = nil
 	for _, name := range resourceNames {
 		if rule, isHeld := e.workspace.Resource(name); isHeld {
-			e.saved = append(e.saved, name)
-			if !slices.Contains(e.followed, name) {
+			address := fmt.Sprint(rule.Direction, ".", name) // each direction has its own type of resource
+			e.saved = append(e.saved, address)
+			if !slices.Contains(e.followed, address) {
 				e.decided[ruleOn{resourceGroup, rule.Rule}] = true
 			}
 		}

@@ -39,6 +39,8 @@ type Event struct {
 	OneOfSeveral bool `json:"one_of_several,omitempty"`
 	// Guessed means that a change in place is taken to have removed the rule only because no other rule was missing.
 	Guessed bool `json:"guessed,omitempty"`
+	// ReplacedUnknown means that a change in place made the rule, out of one that could not be told.
+	ReplacedUnknown bool `json:"replaced_unknown,omitempty"`
 }
 
 // Apply is a call of Terraform's that set an interface's groups, or an instance's profile.
