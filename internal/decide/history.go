@@ -205,8 +205,15 @@ func withTerraformEvent(h stored.ItemHistory, event stored.Event, live drift.Con
 	if h.Latest != nil && !isLater(h.Latest, &event, isLive) {
 		h.Latest = nil
 	}
-	if h.First != nil && !isLater(h.First, &event, isLive) {
-		h.First, h.Declared = h.Latest, nil
+	if h.First != nil && isLater(h.First, &event, isLive) {
+		return h
+	}
+	if h.First != nil {
+		h.First = h.Latest
+	}
+	// Where the apply has only reverted an edit, the states may still hold that edit, so what was declared stands.
+	if onlyReverts := h.First == nil && h.Declared != nil && *h.Declared == event.Adds; !onlyReverts {
+		h.Declared = nil
 	}
 	return h
 }

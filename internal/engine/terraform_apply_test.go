@@ -7,8 +7,8 @@ import (
 	"holdfast/internal/drift"
 	"holdfast/internal/engine"
 	"holdfast/internal/ruleset/ruletest"
-	"holdfast/internal/sandbox/stacktest"
 	"holdfast/internal/sandbox"
+	"holdfast/internal/sandbox/stacktest"
 )
 
 func TestApplyIsNeverTouched(t *testing.T) {

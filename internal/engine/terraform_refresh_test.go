@@ -10,6 +10,7 @@ import (
 	"holdfast/internal/engine"
 	"holdfast/internal/ruleset/ruletest"
 	"holdfast/internal/sandbox"
+	"holdfast/internal/sandbox/stacktest"
 )
 
 func TestRefreshIsNotADecision(t *testing.T) {
@@ -132,6 +133,20 @@ func TestRuleThatAnApplyRemovedIsNotDeclaredByAnOlderStateThatArrivesLate(t *tes
 	e.Wait(time.Minute)
 	e.Must(e.FollowOnce(t.Context()))
 	e.Wait(time.Minute)
+
+	e.add(person, web, extra)
+	e.Wait(time.Minute)
+	e.wantHolds(drift.HeldByAbsorbed)
+}
+
+func TestAbsorbedEditThatAnUnsavedApplyRevertedIsNotWantedBack(t *testing.T) {
+	e := newEstate(t, asInline)
+	e.pause(stacktest.Group(web), 0, false)
+	e.add(person, web, extra)
+	e.refresh()
+	e.SetInline(web, ruletest.Permission(https))
+	e.audits(4)
+	e.wantHolds()
 
 	e.add(person, web, extra)
 	e.Wait(time.Minute)
