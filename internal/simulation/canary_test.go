@@ -62,7 +62,7 @@ func newCanaries(s *simulation) history {
 	s.SetPolicy(text)
 	expired := map[string]string{"holdfast:canary": "2020-01-01T00:00:00Z"}
 	s.jumpID = s.EC2.Seed(sandbox.Group{ID: lookalike, Name: "holdfast-canary-app", Tags: expired}) // so that it gets paused too
-	s.EC2.OnChange, s.Before, s.After, s.Lag = c.groupChanged, c.beforeCall, c.afterCall, c.lag
+	s.EC2.OnChange, s.Before, s.After, s.Lag = s.ruleByRule(c.groupChanged), c.beforeCall, c.afterCall, c.lag
 	return c
 }
 
