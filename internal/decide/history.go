@@ -261,6 +261,8 @@ func noteDeclared(h stored.ItemHistory, declared *policy.Declaration) stored.Ite
 	case h.Declared != nil:
 	case h.Terraform != nil && !h.Terraform.Spent:
 		h.Declared = new(h.Terraform.Adds)
+	case h.Terraform != nil && !h.Terraform.Adds && h.First.Adds && !declared.Requires(key):
+		h.Declared = new(false) // the states may have been slow to drop it, but it was gone before the edit
 	default:
 		h.Declared = new(declared.RequiredBefore(key, h.First.At, h.First.Adds))
 	}

@@ -152,3 +152,16 @@ func TestAbsorbedEditThatAnUnsavedApplyRevertedIsNotWantedBack(t *testing.T) {
 	e.Wait(time.Minute)
 	e.wantHolds(drift.HeldByAbsorbed)
 }
+
+func TestRuleAddedByHandJustBeforeTheStateDropsItIsRevoked(t *testing.T) {
+	e := newEstate(t, withTwoInlineRules)
+	e.SetInline(web, ruletest.Permission(https))
+	e.Wait(time.Minute)
+	e.Clock.Advance(time.Second)
+	e.Save()
+	deliverAdd := e.late(func() { e.add(person, web, postgres) })
+	e.Must(e.FollowOnce(t.Context()))
+	e.Wait(time.Minute)
+	deliverAdd()
+	e.wantRules(web, https)
+}
