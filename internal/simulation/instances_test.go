@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
@@ -301,6 +302,13 @@ func (f *fleet) settle() {
 	}
 }
 
+// isolationWasDeadLettered reports whether every attempt at an isolation's event failed, which sets off an alarm of its own.
+func (f *fleet) isolationWasDeadLettered(instance *sandbox.Instance) bool {
+	return slices.ContainsFunc(f.Dead, func(message *sandbox.Message) bool {
+		return strings.Contains(message.Body, instance.Interfaces[0].ID) && strings.Contains(message.Body, jailGroup)
+	})
+}
+
 func (f *fleet) checkOutcome(instance *sandbox.Instance) {
 	var paged []drift.RecordType
 	for _, record := range slices.Concat(f.Publisher.Alerts()...) {
@@ -312,7 +320,7 @@ func (f *fleet) checkOutcome(instance *sandbox.Instance) {
 	wrongGroups, wrongProfile := !slices.Equal(groups, listedGroups), instance.Profile != "app"
 	if slices.Contains(paged, drift.IsolationLost) {
 		f.count("overwritten isolation paged")
-	} else if !f.overwritten[instance.ID].IsZero() {
+	} else if !f.overwritten[instance.ID].IsZero() && !f.isolationWasDeadLettered(instance) {
 		f.failf("the isolation of %s was overwritten in silence", instance.ID)
 	}
 	switch {
