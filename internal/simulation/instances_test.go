@@ -283,7 +283,8 @@ func (f *fleet) settle() {
 	f.pass(25 * time.Minute)
 	// A breaker trips only when a look finds the drift back, and only then can it be lifted.
 	f.audit()
-	for range 1 + len(f.ids)/5 { // a large fleet spends the budget again
+	// Behind an undo's hold it trips only once that has been lifted. And a large fleet spends the budget again.
+	for range 2 + len(f.ids)/5 {
 		for _, id := range f.ids {
 			f.liftAll(instanceTarget(id))
 		}
