@@ -89,6 +89,9 @@ func (c *evidenceCommand) report(ctx context.Context, query evidence.Query, scop
 	if err != nil {
 		return err
 	}
+	if c.state.usesDefault { // an empty report from the wrong state would pass for a clean period
+		c.out.term.hint("This report is from the default state, %s. For an installation's, give --state.", c.state.place())
+	}
 	defer collectOften()()
 	report, damage := evidence.Read(ctx, store, query, c.state.expectedAudits(ctx))
 	if damage != nil && !errors.Is(damage, state.ErrDamaged) {
