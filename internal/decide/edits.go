@@ -61,9 +61,13 @@ func editsOf(in Input, c call) (events []itemEvent) {
 		switch {
 		case edit.Does == drift.Modifies:
 			if direction, isKnown := c.directionOf(edit); isKnown {
-				before, after, isGuess := c.sidesOfChange(edit, direction)
-				add(before, stored.Event{RuleID: edit.RuleID, Guessed: isGuess})
-				add(after, stored.Event{Adds: true, RuleID: edit.RuleID, ReplacedUnknown: before == nil || isGuess})
+				before, after := c.sidesOfChange(edit, direction)
+				isUnknown := before == nil && after != nil
+				if isUnknown {
+					before = c.guessReplacedBy(after)
+				}
+				add(before, stored.Event{RuleID: edit.RuleID, Guessed: isUnknown})
+				add(after, stored.Event{Adds: true, RuleID: edit.RuleID, ReplacedUnknown: isUnknown})
 				continue
 			}
 			// A rule that has gone again allows no repair, but a refresh may have copied it, in either direction.
@@ -156,31 +160,32 @@ func (c call) cameAfter(d policy.Declared) bool {
 	return d.Since.After(c.at) && (addedLater || c.live.Holds(&drift.Item{Rule: d.Rule}))
 }
 
-// sidesOfChange gives the rule that a change in place took away, and the one that it made. Either may be nil.
-func (c call) sidesOfChange(edit drift.Edit, direction ruleset.Direction) (before, after *drift.Item, isGuess bool) {
+// sidesOfChange gives the rule that a change in place took away, if its ID tells, and the one that it made.
+func (c call) sidesOfChange(edit drift.Edit, direction ruleset.Direction) (before, after *drift.Item) {
 	after = madeBy(edit, direction)
 	before = c.declaredWithID(edit.RuleID, func(d policy.Declared) bool { return d.Key() != after.Key() && !c.cameAfter(d) })
 	if before != nil && !c.live.Holds(before) {
-		return before, after, false
+		return before, after
 	}
 	// A rule that only got a new description is no edit at all.
 	if c.isRequired(after) {
 		if held := c.declared.Items[after.Key()]; held.RuleID == edit.RuleID && held.Since.Before(c.at) {
-			return nil, nil, false
+			return nil, nil
 		}
 	}
 	if known, _ := c.lastAddedWithID(edit.RuleID); known != nil && known.Key() != after.Key() {
-		return known, after, false
+		return known, after
 	}
-	if before != nil { // it has been changed back since
-		return before, after, false
-	}
+	return before, after // a declared rule that is live has been changed back since
+}
+
+// guessReplacedBy is for a change in place whose ID tells nothing of the rule that it took away. It may give nil.
+func (c call) guessReplacedBy(made *drift.Item) *drift.Item {
 	// By the time of a second delivery, or once the edit is undone, a missing rule has some other cause.
-	if !c.live.Holds(after) || c.hasEventSince(after) {
-		return nil, after, false
+	if !c.live.Holds(made) || c.hasEventSince(made) {
+		return nil
 	}
-	before = c.onlyMissing(direction)
-	return before, after, before != nil
+	return c.onlyMissing(made.Rule.Direction)
 }
 
 // directionOf takes it from the rule with the same ID or, failing that, from the read.

@@ -167,10 +167,10 @@ func withTerraformEvent(h stored.ItemHistory, event stored.Event, live drift.Con
 	if h.Latest != nil && !isLater(h.Latest, &event, isLive) {
 		h.Latest = nil
 	}
-	if h.First != nil && isLater(h.First, &event, isLive) {
-		return h
-	}
 	if h.First != nil {
+		if isLater(h.First, &event, isLive) {
+			return h
+		}
 		h.First = h.Latest
 	}
 	// Where the apply has only reverted an edit, the states may still hold that edit, so what was declared stands.
