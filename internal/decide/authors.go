@@ -40,7 +40,7 @@ func applyMayExplain(h stored.ItemHistory, history stored.History) bool {
 		return false
 	}
 	for _, other := range history {
-		if change := other.Terraform; change != nil && change.ReplacedUnknown && !change.At.Before(h.Latest.At) {
+		if !other.ReplacedUnknownAt.Before(h.Latest.At) {
 			return true
 		}
 	}

@@ -14,6 +14,8 @@ import (
 type itemEvent struct {
 	item *drift.Item
 	stored.Event
+	// replacedUnknown means that a change in place made the item, out of a rule that could not be told.
+	replacedUnknown bool
 }
 
 // isTerraform reports whether the call that led to this look is taken for an apply's.
@@ -51,38 +53,50 @@ func editsOf(in Input, c call) (events []itemEvent) {
 		}
 		return c.editsOfReplacement(in.Cause.Edits, in.isTerraform())
 	}
-	add := func(item *drift.Item, event stored.Event) {
-		if item != nil {
-			event.ID, event.At, event.Spent = c.eventID, c.at, isOld
-			events = append(events, itemEvent{item, event})
-		}
-	}
 	for _, edit := range in.Cause.Edits {
-		switch {
-		case edit.Does == drift.Modifies:
-			if direction, isKnown := c.directionOf(edit); isKnown {
-				before, after := c.sidesOfChange(edit, direction)
-				isUnknown := before == nil && after != nil
-				if isUnknown {
-					before = c.guessReplacedBy(after)
-				}
-				add(before, stored.Event{RuleID: edit.RuleID, Guessed: isUnknown})
-				add(after, stored.Event{Adds: true, RuleID: edit.RuleID, ReplacedUnknown: isUnknown})
-				continue
+		for _, e := range c.eventsOf(edit) {
+			if e.item != nil {
+				e.ID, e.At, e.Spent = c.eventID, c.at, isOld
+				events = append(events, e)
 			}
-			// A rule that has gone again allows no repair, but a refresh may have copied it, in either direction.
-			for _, direction := range ruleset.Directions {
-				if item := madeBy(edit, direction); !c.live.Holds(item) {
-					add(item, stored.Event{Adds: true, ReplacedUnknown: true})
-				}
-			}
-		case edit.Item == nil:
-			add(c.ruleWithID(edit.RuleID), stored.Event{RuleID: edit.RuleID})
-		default:
-			add(edit.Item, stored.Event{Adds: edit.Does == drift.Adds, RuleID: edit.RuleID})
 		}
 	}
 	return events
+}
+
+// eventsOf leaves the item nil where it cannot be told.
+func (c call) eventsOf(edit drift.Edit) []itemEvent {
+	switch {
+	case edit.Does == drift.Modifies:
+		return c.eventsOfChange(edit)
+	case edit.Item == nil:
+		return []itemEvent{{item: c.ruleWithID(edit.RuleID), Event: stored.Event{RuleID: edit.RuleID}}}
+	default:
+		return []itemEvent{{item: edit.Item, Event: stored.Event{Adds: edit.Does == drift.Adds, RuleID: edit.RuleID}}}
+	}
+}
+
+// eventsOfChange takes a change in place for the removal of one rule and the adding of another.
+func (c call) eventsOfChange(edit drift.Edit) (events []itemEvent) {
+	direction, isKnown := c.directionOf(edit)
+	if !isKnown {
+		// A rule that has gone again allows no repair, but a refresh may have copied it, in either direction.
+		for _, direction := range ruleset.Directions {
+			if item := madeBy(edit, direction); !c.live.Holds(item) {
+				events = append(events, itemEvent{item: item, Event: stored.Event{Adds: true}, replacedUnknown: true})
+			}
+		}
+		return events
+	}
+	before, after := c.sidesOfChange(edit, direction)
+	isUnknown := before == nil && after != nil
+	if isUnknown {
+		before = c.guessReplacedBy(after)
+	}
+	return []itemEvent{
+		{item: before, Event: stored.Event{RuleID: edit.RuleID, Guessed: isUnknown}},
+		{item: after, Event: stored.Event{Adds: true, RuleID: edit.RuleID}, replacedUnknown: isUnknown},
+	}
 }
 
 // ruleWithID gives the rule that had the ID at the time of the call, by the events or else by the states, or nil.

@@ -64,7 +64,7 @@ func nextHistory(state *stored.Resource, in Input, declared *policy.Declaration,
 	for _, e := range editsOf(in, call{history: history, declared: declared, live: live, incident: state.Incident}) {
 		h := history[e.item.Key()]
 		if h.Item = *e.item; in.isTerraform() {
-			history[e.item.Key()] = withTerraformEvent(h, e.Event, live)
+			history[e.item.Key()] = withTerraformEvent(h, e, declared, live)
 		} else {
 			history[e.item.Key()] = withOtherEvent(h, e.Event, live)
 		}
@@ -84,7 +84,7 @@ func noteCatchingUp(h stored.ItemHistory, declared *policy.Declaration) stored.I
 	switch {
 	case event.Adds == declared.Requires(key):
 		event.Spent = true
-	case !event.Adds && h.Latest == nil && declared.Items[key].Since.Before(event.At):
+	case !event.Adds && h.Latest == nil && declared.RequiredThroughout(key, event.At):
 		// The states agreed only because they were older still. These were saved before the removal too.
 		event.Spent = false
 	}
@@ -121,7 +121,9 @@ func notePages(history stored.History, incident *stored.Incident, declared *poli
 
 // differencesOf gives the edits that would explain a finding of an entry.
 func differencesOf(finding drift.Finding) (edits []itemEvent) {
-	add := func(item *drift.Item, adds bool) { edits = append(edits, itemEvent{item, stored.Event{Adds: adds}}) }
+	add := func(item *drift.Item, adds bool) {
+		edits = append(edits, itemEvent{item: item, Event: stored.Event{Adds: adds}})
+	}
 	switch finding.Type {
 	case drift.UnexpectedRule, drift.MissingRule:
 		add(&drift.Item{Rule: finding.Rule}, finding.Type == drift.UnexpectedRule)
@@ -153,9 +155,15 @@ func isLater(a, b *stored.Event, isLive bool) bool {
 }
 
 // withTerraformEvent ends what others did before the event, absorbed changes included.
-func withTerraformEvent(h stored.ItemHistory, event stored.Event, live drift.Contents) stored.ItemHistory {
-	isLive := live.Holds(&h.Item)
-	if h.Terraform != nil && (h.Terraform.ID == event.ID || isLater(h.Terraform, &event, isLive)) {
+func withTerraformEvent(h stored.ItemHistory, e itemEvent, declared *policy.Declaration, live drift.Contents) stored.ItemHistory {
+	event, isLive := e.Event, live.Holds(&h.Item)
+	if h.Terraform != nil && h.Terraform.ID == event.ID {
+		return h
+	}
+	if e.replacedUnknown && event.At.After(h.ReplacedUnknownAt) {
+		h.ReplacedUnknownAt = event.At
+	}
+	if h.Terraform != nil && isLater(h.Terraform, &event, wasLeft(h, declared, isLive)) {
 		return h
 	}
 	if !event.Adds {
@@ -178,6 +186,15 @@ func withTerraformEvent(h stored.ItemHistory, event stored.Event, live drift.Con
 		h.Declared = nil
 	}
 	return h
+}
+
+// wasLeft reports whether Terraform left the item in place. The read says so only until someone else edits the item.
+// Then the states do, since an apply's removal and add within one second cancel out.
+func wasLeft(h stored.ItemHistory, declared *policy.Declaration, isLive bool) bool {
+	if declared == nil || h.First == nil || h.Latest == nil {
+		return isLive
+	}
+	return declared.RequiredBefore(h.Item.Key(), h.First.At, h.First.Adds)
 }
 
 // withoutGuess is for a rule that Terraform turns out to have removed. That, and not someone's change in place,

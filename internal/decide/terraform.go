@@ -46,6 +46,9 @@ func guardAuthor(v view, a drift.Action) *hold {
 	}
 	for _, item := range (drift.Plan{a}).Items() {
 		h, isThere := v.state.History[item.Key()], item == a.Before
+		if h.Terraform == nil && !v.Resource.Entry.From().MayDeclare(item.Key()) {
+			continue
+		}
 		isTerraforms := h.Terraform != nil && h.Latest == nil && h.Terraform.Adds == isThere
 		if isTerraforms || applyMayExplain(h, v.state.History) || mayBeFromApply(v.state.Applies, h, isThere) {
 			return &hold{by: drift.HeldByTerraform, reason: "Terraform has changed it since the plan was made"}

@@ -39,7 +39,7 @@ func (c call) editsOfReplacement(edits []drift.Edit, byTerraform bool) (events [
 		event := stored.Event{ID: c.eventID, At: c.at, Adds: slices.Contains(left, key)}
 		// A profile is never sent along: whoever names one has chosen it.
 		if event.Adds != c.wasThere(items[key], event.Adds) || isProfile && (event.Adds || byTerraform) {
-			events = append(events, itemEvent{items[key], event})
+			events = append(events, itemEvent{item: items[key], Event: event})
 		}
 	}
 	for i := range events {

@@ -58,6 +58,25 @@ func TestTeamsEntryLeavesAnotherSourcesRuleResourcesAlone(t *testing.T) {
 	e.wantRules(web, https, extra)
 }
 
+func TestTeamsOwnRuleIsRestoredWhateverAnotherSourceApplies(t *testing.T) {
+	s := newSite(t, followedAndTeam)
+	e := estate{s, sandbox.NewWorkspace(s.EC2, s.Bucket, stateKey)}
+	e.land()
+	s.publishSource("team", strings.Replace(everyGroup, "'*'", "web", 1))
+	e.Must(e.SetResource("extra", web, ruletest.Permission(extra)))
+	e.land()
+	e.pause(stacktest.Group(web), 0, false)
+	e.remove(person, web, https)
+	e.Wait(time.Minute)
+
+	e.unheard(func() { e.Must(e.SetResource("unknown", web, ruletest.Permission(postgres))) })
+	e.Must(e.SetResource("unknown", web, ruletest.Permission(altHTTPS)))
+	e.land()
+	e.resume(stacktest.Group(web), engine.LiftHolds)
+	e.audits(1)
+	e.wantRules(web, https, extra, altHTTPS)
+}
+
 func TestAnotherSourcesRuleResourceDoesNotLowerTheMode(t *testing.T) {
 	s := newSite(t, strings.Replace(followedAndTeam, "'*'}, mode: enforce", "'*'}, mode: alert", 1))
 	e := estate{s, sandbox.NewWorkspace(s.EC2, s.Bucket, stateKey, web)}

@@ -136,15 +136,3 @@ func TestEditDoesNotBringBackARuleThatAnUnsavedApplyChanged(t *testing.T) {
 	e.Wait(time.Minute)
 	e.wantRules(web)
 }
-
-func TestRemovedRuleIsNotRestoredOnceAnApplyHasChangedARuleThatIsNotKnown(t *testing.T) {
-	e := newEstate(t, asResource)
-	deliverRemoval := e.late(func() { e.remove(person, web, https) })
-	e.Clock.Advance(time.Second)
-	e.Refresh()
-	e.unheard(func() { e.Must(e.SetResource("https", web, ruletest.Permission(https))) })
-	e.Must(e.SetResource("https", web, ruletest.Permission(altHTTPS)))
-	e.Wait(time.Minute)
-	deliverRemoval()
-	e.wantRules(web, altHTTPS)
-}

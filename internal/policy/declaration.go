@@ -55,6 +55,12 @@ func (d *Declaration) RequiredBefore(key string, at time.Time, wasAdded bool) bo
 	})
 }
 
+// RequiredThroughout reports whether the states have required the item without a break since before a time.
+func (d *Declaration) RequiredThroughout(key string, from time.Time) bool {
+	endedSince := func(former Declared) bool { return !former.Until.Before(from) && former.Key() == key }
+	return d.Requires(key) && d.Items[key].Since.Before(from) && !slices.ContainsFunc(d.Former, endedSince)
+}
+
 // Find gives the item as the states hold it, or last held it.
 func (d *Declaration) Find(key string) (Declared, bool) {
 	if item, held := d.Items[key]; held {

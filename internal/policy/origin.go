@@ -23,6 +23,19 @@ func (o *Origin) From() *Origin { return o }
 // Declaration is what states say of the entry's resource, or nil if they say nothing.
 func (o *Origin) Declaration() *Declaration { return cmp.Or(o.Terraform, o.RuleResources) }
 
+// MayDeclare reports whether a state may have a say in the item with the key. In a team's entry, that is so only for
+// what rule resources have held.
+func (o *Origin) MayDeclare(key string) bool {
+	if o.Terraform != nil {
+		return true
+	}
+	if o.RuleResources == nil {
+		return false
+	}
+	_, isKnown := o.RuleResources.Find(key)
+	return isKnown || o.RuleResources.Incomplete
+}
+
 // SourceName is empty for an entry of the root.
 func (o *Origin) SourceName() string {
 	if o.Source == nil {

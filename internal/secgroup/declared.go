@@ -56,11 +56,7 @@ func (c *comparison) isLive(rule ruleset.Rule) bool {
 // isTerraforms reports whether Terraform's rule on when to act applies to a rule. In a team's entry it applies only
 // to what rule resources have held or Terraform has added.
 func (c *comparison) isTerraforms(item *drift.Item) bool {
-	if c.declaration == nil {
-		return false
-	}
-	_, isKnown := c.declaration.Find(item.Key())
-	return c.entries[0].Terraform != nil || c.declaration.Incomplete || isKnown || c.authors[item.Key()].ByTerraform
+	return c.declaration != nil && (c.entries[0].MayDeclare(item.Key()) || c.authors[item.Key()].ByTerraform)
 }
 
 // holdUnlessEdited withholds the action, unless someone other than Terraform is known to have made its finding.

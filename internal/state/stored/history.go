@@ -21,6 +21,8 @@ type ItemHistory struct {
 	Latest *Event `json:"latest,omitempty"`
 	// Declared says whether the states required the item at First. It is nil until they can be read.
 	Declared *bool `json:"declared,omitempty"`
+	// ReplacedUnknownAt is when Terraform last made the rule by a change in place, out of one that could not be told.
+	ReplacedUnknownAt time.Time `json:"replaced_unknown_at,omitzero"`
 }
 
 // Event is one call's edit of an item.
@@ -39,8 +41,6 @@ type Event struct {
 	OneOfSeveral bool `json:"one_of_several,omitempty"`
 	// Guessed means that a change in place is taken to have removed the rule only because no other rule was missing.
 	Guessed bool `json:"guessed,omitempty"`
-	// ReplacedUnknown means that a change in place made the rule, out of one that could not be told.
-	ReplacedUnknown bool `json:"replaced_unknown,omitempty"`
 }
 
 // Apply is a call of Terraform's that set an interface's groups, or an instance's profile.
