@@ -61,12 +61,13 @@ func nextHistory(state *stored.Resource, in Input, declared *policy.Declaration,
 		history[key] = noteCatchingUp(h, declared)
 	}
 	notePages(history, state.Incident, declared)
-	for _, e := range editsOf(in, call{history: history, declared: declared, live: live, incident: state.Incident}) {
+	c := call{history: history, declared: declared, live: live, incident: state.Incident}
+	for _, e := range editsOf(in, c) {
 		h := history[e.item.Key()]
 		if h.Item = *e.item; in.isTerraform() {
-			history[e.item.Key()] = withTerraformEvent(h, e, declared, live)
+			history[e.item.Key()] = c.withTerraformEvent(h, e)
 		} else {
-			history[e.item.Key()] = withOtherEvent(h, e.Event, live)
+			history[e.item.Key()] = c.withOtherEvent(h, e.Event)
 		}
 	}
 	for key, h := range history {
@@ -155,15 +156,15 @@ func isLater(a, b *stored.Event, isLive bool) bool {
 }
 
 // withTerraformEvent ends what others did before the event, absorbed changes included.
-func withTerraformEvent(h stored.ItemHistory, e itemEvent, declared *policy.Declaration, live drift.Contents) stored.ItemHistory {
-	event, isLive := e.Event, live.Holds(&h.Item)
+func (c call) withTerraformEvent(h stored.ItemHistory, e itemEvent) stored.ItemHistory {
+	event, isLive := e.Event, c.live.Holds(&h.Item)
 	if h.Terraform != nil && h.Terraform.ID == event.ID {
 		return h
 	}
 	if e.replacedUnknown && event.At.After(h.ReplacedUnknownAt) {
 		h.ReplacedUnknownAt = event.At
 	}
-	if h.Terraform != nil && isLater(h.Terraform, &event, wasLeft(h, declared, isLive)) {
+	if h.Terraform != nil && isLater(h.Terraform, &event, c.wasLeft(h)) {
 		return h
 	}
 	if !event.Adds {
@@ -190,11 +191,11 @@ func withTerraformEvent(h stored.ItemHistory, e itemEvent, declared *policy.Decl
 
 // wasLeft reports whether Terraform left the item in place. The read says so only until someone else edits the item.
 // Then the states do, since an apply's removal and add within one second cancel out.
-func wasLeft(h stored.ItemHistory, declared *policy.Declaration, isLive bool) bool {
-	if declared == nil || h.First == nil || h.Latest == nil {
-		return isLive
+func (c call) wasLeft(h stored.ItemHistory) bool {
+	if c.declared == nil || h.First == nil || h.Latest == nil {
+		return c.live.Holds(&h.Item)
 	}
-	return declared.RequiredBefore(h.Item.Key(), h.First.At, h.First.Adds)
+	return c.declared.RequiredBefore(h.Item.Key(), h.First.At, h.First.Adds)
 }
 
 // withoutGuess is for a rule that Terraform turns out to have removed. That, and not someone's change in place,
@@ -210,8 +211,8 @@ func withoutGuess(h stored.ItemHistory) stored.ItemHistory {
 }
 
 // withOtherEvent takes events in any order, and any number of times.
-func withOtherEvent(h stored.ItemHistory, event stored.Event, live drift.Contents) stored.ItemHistory {
-	isLive := live.Holds(&h.Item)
+func (c call) withOtherEvent(h stored.ItemHistory, event stored.Event) stored.ItemHistory {
+	isLive := c.live.Holds(&h.Item)
 	isKnown := func(known *stored.Event) bool { return known != nil && known.ID == event.ID }
 	if isKnown(h.Latest) || isKnown(h.First) || h.Terraform != nil && !isLater(&event, h.Terraform, isLive) {
 		return h
