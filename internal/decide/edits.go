@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -112,16 +113,41 @@ func (c call) ruleWithID(id string) *drift.Item {
 }
 
 // lastAddedWithID passes over later events, which may well have arrived first.
-func (c call) lastAddedWithID(id string) (item *drift.Item, newest *stored.Event) {
+func (c call) lastAddedWithID(id string) (*drift.Item, *stored.Event) {
+	var adds []addition
 	for _, h := range c.history {
 		for _, event := range []*stored.Event{h.Terraform, h.Latest} {
-			fits := event != nil && event.Adds && event.RuleID == id && !event.At.After(c.at)
-			if fits && (newest == nil || event.At.After(newest.At)) {
-				item, newest = new(h.Item), event
+			if event != nil && event.Adds && event.RuleID == id && !event.At.After(c.at) {
+				adds = append(adds, addition{item: h.Item, event: event, isRemoved: h.Latest != nil && !h.Latest.Adds})
 			}
 		}
 	}
-	return item, newest
+	if len(adds) == 0 {
+		return nil, nil
+	}
+	last := slices.MaxFunc(adds, compareAdditions)
+	return &last.item, last.event
+}
+
+// addition is an event that gave an ID to a rule.
+type addition struct {
+	item      drift.Item
+	event     *stored.Event
+	isRemoved bool
+}
+
+// compareAdditions puts the earlier first. CloudTrail does not order the calls of one second, but a rule that has been
+// removed gave its ID up to the other. The key settles the rest, so that the same events always give the same verdict.
+func compareAdditions(a, b addition) int {
+	switch {
+	case !a.event.At.Equal(b.event.At):
+		return a.event.At.Compare(b.event.At)
+	case a.isRemoved == b.isRemoved:
+		return cmp.Compare(a.item.Key(), b.item.Key())
+	case a.isRemoved:
+		return -1
+	}
+	return 1
 }
 
 // declaredWithID looks at what the states hold, and then at what they held, since a refresh may have been quicker
@@ -131,10 +157,15 @@ func (c call) declaredWithID(id string, isCandidate func(policy.Declared) bool) 
 		return nil
 	}
 	fits := func(d policy.Declared) bool { return d.RuleID == id && d.Rule != nil && isCandidate(d) }
-	for _, d := range c.declared.Items {
+	// Two states can hold one ID with different rules, if only one of them has been refreshed.
+	var held []string
+	for key, d := range c.declared.Items {
 		if fits(d) {
-			return &drift.Item{Rule: d.Rule}
+			held = append(held, key)
 		}
+	}
+	if len(held) > 0 {
+		return &drift.Item{Rule: c.declared.Items[slices.Min(held)].Rule}
 	}
 	for _, d := range slices.Backward(c.declared.Former) {
 		if fits(d) {
