@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"holdfast/internal/awserr"
+	"holdfast/internal/clock"
 	"holdfast/internal/deadline"
 	"holdfast/internal/drift"
 	"holdfast/internal/ruleset"
@@ -163,10 +164,7 @@ var errStaleRead = fmt.Errorf("%w: EC2 holds a rule that its read did not show",
 // steadyID gives the rule's ID, or nothing once the rule is gone. It gives reads time to catch up, since the
 // rule may just have been edited into a wanted one, which has the same ID.
 func (w *writer) steadyID(ctx context.Context, rule ruleset.Permission) (id string, err error) {
-	for _, wait := range []time.Duration{0, time.Second, 2 * time.Second, 4 * time.Second} {
-		if err := w.Clock.Sleep(ctx, wait); err != nil {
-			return "", awserr.Plain(err)
-		}
+	for range clock.Tries(ctx, w.Clock, time.Second, 4*time.Second) {
 		rows, err := readRules(ctx, w.Writer, w.groupID)
 		row := rows.find(rule)
 		if err != nil || row == nil {
@@ -176,6 +174,10 @@ func (w *writer) steadyID(ctx context.Context, rule ruleset.Permission) (id stri
 			return "", fmt.Errorf("%w: %s was removed and added again", drift.ErrStale, rule.Rule)
 		}
 		id = row.Stored.ID
+	}
+	// An ID is not known to be steady if the wait was cut short.
+	if err := ctx.Err(); err != nil {
+		return "", awserr.Plain(err)
 	}
 	return id, nil
 }
