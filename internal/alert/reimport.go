@@ -22,18 +22,22 @@ type reimport struct {
 
 func reimportsOf(records ...drift.Record) (all []reimport) {
 	for _, r := range records {
-		if r.Type != drift.Repair || r.Resource == nil {
-			continue
+		if r.Type == drift.Repair && r.Resource != nil {
+			all = append(all, reimportsAfter(r.Resource)...)
 		}
-		for _, action := range r.Resource.Actions {
-			held, id := restoredBy(r.Resource, action)
-			isRewrite := action.Type == drift.Modify
-			// An edit in place keeps the rule's ID, and so does its repair.
-			keptID := isRewrite && r.Resource.Actor != nil && r.Resource.Actor.Call == "ModifySecurityGroupRules"
-			if id != "" && phrase.IsRuleByID(held.Address) && !keptID {
-				block := fmt.Sprintf("import {\n  to = %s\n  id = %q\n}", held.Address, id)
-				all = append(all, reimport{held.State, held.Address, id, block, isRewrite})
-			}
+	}
+	return all
+}
+
+func reimportsAfter(repaired *drift.Resource) (all []reimport) {
+	for _, action := range repaired.Actions {
+		held, id := restoredBy(repaired, action)
+		isRewrite := action.Type == drift.Modify
+		// An edit in place keeps the rule's ID, and so does its repair.
+		keptID := isRewrite && repaired.Actor != nil && repaired.Actor.Call == "ModifySecurityGroupRules"
+		if id != "" && phrase.IsRuleByID(held.Address) && !keptID {
+			block := fmt.Sprintf("import {\n  to = %s\n  id = %q\n}", held.Address, id)
+			all = append(all, reimport{held.State, held.Address, id, block, isRewrite})
 		}
 	}
 	return all
@@ -53,21 +57,33 @@ func restoredBy(resource *drift.Resource, action drift.Action) (missing drift.Fi
 	return missing, action.After.Rule.AsStored().ID
 }
 
+func (r reimport) steps() []string {
+	lead := "A restored rule has a new ID, so the next apply of " + r.State + " fails until it is imported."
+	if r.Unsure {
+		lead = "A restored rule has the ID " + r.RuleID + ". If " + r.State + " has another, its next apply fails until this is imported."
+	}
+	steps := []string{
+		lead, "If the state still has the resource, first run:", "  terraform state rm " + quote(r.Address, ""),
+		"Then add this to the root module, and apply:",
+	}
+	for line := range strings.SplitSeq(r.Block, "\n") {
+		steps = append(steps, "  "+line)
+	}
+	return steps
+}
+
+// ImportSteps gives what the repair's alert says of importing restored rules, for someone who may get no alert.
+func ImportSteps(repaired *drift.Resource) (lines []string) {
+	for _, one := range reimportsAfter(repaired) {
+		lines = append(lines, one.steps()...)
+	}
+	return lines
+}
+
 func (n *notice) tellReimports() {
 	var items []item
 	for _, one := range reimportsOf(n.records...) {
-		lead := "A restored rule has a new ID, so the next apply of " + one.State + " fails until it is imported."
-		if one.Unsure {
-			lead = "A restored rule has the ID " + one.RuleID + ". If " + one.State + " has another, its next apply fails until this is imported."
-		}
-		steps := item{
-			lead, "If the state still has the resource, first run:", "  terraform state rm " + quote(one.Address, ""),
-			"Then add this to the root module, and apply:",
-		}
-		for line := range strings.SplitSeq(one.Block, "\n") {
-			steps = append(steps, "  "+line)
-		}
-		items = append(items, steps)
+		items = append(items, one.steps())
 	}
 	if len(items) > 0 {
 		n.sections = append(n.sections, section{heading: "Terraform", items: items, fewestLines: len(items[0])})
