@@ -32,11 +32,18 @@ func TestBrokenSourceYieldsOnlyTheGroupsThatALaterOneNames(t *testing.T) {
 	s.wantRules(web)
 }
 
-func TestTeamsEntryLeavesAnotherSourcesRuleResourcesAlone(t *testing.T) {
+// newEstateBesideTeam has an entry of the team's for web, and a followed workspace that holds nothing yet.
+func newEstateBesideTeam(t *testing.T) estate {
+	t.Helper()
 	s := newSite(t, followedAndTeam)
 	e := estate{s, sandbox.NewWorkspace(s.EC2, s.Bucket, stateKey)}
 	e.land()
 	s.publishSource("team", strings.Replace(everyGroup, "'*'", "web", 1))
+	return e
+}
+
+func TestTeamsEntryLeavesAnotherSourcesRuleResourcesAlone(t *testing.T) {
+	e := newEstateBesideTeam(t)
 	e.Must(e.SetResource("extra", web, ruletest.Permission(extra)))
 	e.Wait(time.Minute)
 	e.wantRules(web, https, extra) // the state has yet to be saved
@@ -44,25 +51,22 @@ func TestTeamsEntryLeavesAnotherSourcesRuleResourcesAlone(t *testing.T) {
 	e.Wait(48 * time.Hour)
 	e.audits(1) // which forgets Terraform's event
 
-	s.Before = func(call sandbox.Call) error {
+	e.Before = func(call sandbox.Call) error {
 		if call.Name == "GetObject" && strings.Contains(call.Resource, "followed/") {
 			return sandbox.Throttled()
 		}
 		return nil
 	}
-	s.PublishSource(s.Policy().Loaded[0].Spec, policy.File{Name: "other.json", Data: []byte("{}")})
-	s.audits(2)
+	e.PublishSource(e.Policy().Loaded[0].Spec, policy.File{Name: "other.json", Data: []byte("{}")})
+	e.audits(2)
 	e.wantRules(web, https, extra)
-	s.add(person, web, altHTTPS)
-	s.Wait(time.Minute)
+	e.add(person, web, altHTTPS)
+	e.Wait(time.Minute)
 	e.wantRules(web, https, extra)
 }
 
 func TestTeamsOwnRuleIsRestoredWhateverAnotherSourceApplies(t *testing.T) {
-	s := newSite(t, followedAndTeam)
-	e := estate{s, sandbox.NewWorkspace(s.EC2, s.Bucket, stateKey)}
-	e.land()
-	s.publishSource("team", strings.Replace(everyGroup, "'*'", "web", 1))
+	e := newEstateBesideTeam(t)
 	e.Must(e.SetResource("extra", web, ruletest.Permission(extra)))
 	e.land()
 	e.pause(stacktest.Group(web), 0, false)
