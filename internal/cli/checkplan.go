@@ -14,7 +14,6 @@ import (
 	"holdfast/internal/policy"
 	"holdfast/internal/sarif"
 	"holdfast/internal/terraform"
-	"holdfast/internal/textfile"
 	"holdfast/internal/tfconfig"
 )
 
@@ -132,7 +131,7 @@ type planInFolder struct {
 }
 
 func (c *planCheck) readPlan() (p planInFolder, err error) {
-	p.Plan, err = textfile.Read(c.path, terraform.ParsePlan)
+	p.Plan, err = readTerraformJSON(c.path, terraform.ParsePlan)
 	if err != nil || c.folder == "" {
 		return p, err
 	}

@@ -71,11 +71,9 @@ func (c *codifyCommand) run(cmd *cobra.Command, ids []string) error {
 	if err != nil {
 		return err
 	}
-	if c.terraform.given() {
-		// A state that cannot be used may already declare a rule that would be codified again.
-		if problems := current.Loaded[0].Problems(); len(problems) > 0 {
-			return errors.New(strings.Join(problems, "\n"))
-		}
+	// A state that cannot be used may already declare a rule that would be codified again.
+	if err := c.terraform.unusableStates(current); err != nil {
+		return err
 	}
 	find := c.liveDrift
 	if recordID.MatchString(id) {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -29,8 +30,9 @@ const explainExamples = `  holdfast explain sg-0a1b2c3d4e5f60718 --protocol tcp 
   holdfast explain i-0a1b2c3d4e5f60718 --protocol tcp --ports 5432 --from internet`
 
 type explainCommand struct {
-	traffic  trafficFlags
-	snapshot string
+	traffic   trafficFlags
+	snapshot  string
+	terraform terraformFlags
 
 	policies  policyLoader
 	resources *resourceOpener
@@ -49,16 +51,22 @@ func (c *explainCommand) define() *cobra.Command {
 	}
 	c.traffic.register(cmd)
 	snapshotFlag(cmd, &c.snapshot)
+	c.terraform.register(cmd)
 	return cmd
 }
 
 func (c *explainCommand) run(cmd *cobra.Command, ids []string) error {
 	ctx, id := cmd.Context(), ids[0]
-	if err := c.traffic.check(); err != nil {
+	err := cmp.Or(c.traffic.check(), c.terraform.check(), checkOneReadsStandardInput(c.snapshot, c.terraform.places))
+	if err != nil {
 		return err
 	}
-	current, reader, err := c.resources.openWithPolicy(ctx, c.policies, c.snapshot)
+	current, reader, err := c.resources.openWithPolicy(ctx, c.policies.withTerraform(c.terraform), c.snapshot)
 	if err != nil {
+		return err
+	}
+	// The rules of a state that cannot be used would pass for hand-made.
+	if err := c.terraform.unusableStates(current); err != nil {
 		return err
 	}
 	if policy.IsInstanceID(id) {

@@ -42,6 +42,17 @@ func (f *terraformFlags) check() error {
 	return nil
 }
 
+// unusableStates names each of the flag's states that the policy had to leave out.
+func (f *terraformFlags) unusableStates(current *policy.Policy) (trouble error) {
+	if !f.given() {
+		return nil
+	}
+	for _, problem := range current.Loaded[0].Problems() {
+		trouble = errors.Join(trouble, errors.New(problem))
+	}
+	return trouble
+}
+
 // withTerraform gives a loader that takes the entries from the states, where any are given.
 func (l policyLoader) withTerraform(flags terraformFlags) policyLoader {
 	l.takesTerraform, l.terraform = true, flags
@@ -92,10 +103,8 @@ func (l policyLoader) sourceOfStates(ctx context.Context, spec *policy.SourceSpe
 var errStatesElsewhere = errors.New("none of the states' groups is in the accounts and regions that were read")
 
 // reportStateProblems names the states that cannot be used and, after a check of everything, the groups that it left out.
-func (l policyLoader) reportStateProblems(source *policy.LoadedSource, resources []drift.Resource, ids []string) (trouble error) {
-	for _, problem := range source.Problems() {
-		trouble = errors.Join(trouble, errors.New(problem))
-	}
+func (l policyLoader) reportStateProblems(current *policy.Policy, resources []drift.Resource, ids []string) error {
+	source, trouble := current.Loaded[0], l.terraform.unusableStates(current)
 	if len(ids) > 0 || slices.ContainsFunc(resources, func(r drift.Resource) bool { return r.Unread }) {
 		return trouble
 	}

@@ -14,7 +14,7 @@ import (
 // reportSourceProblems hints at entries that have no effect, or less than they ask for. Its error names each broken source.
 func (l policyLoader) reportSourceProblems(current *policy.Policy, resources []drift.Resource, ids []string) error {
 	if l.terraform.given() {
-		return l.reportStateProblems(current.Loaded[0], resources, ids)
+		return l.reportStateProblems(current, resources, ids)
 	}
 	l.term.hintSome(sourceWarnings(current.Loaded), "warning")
 	l.term.hintSome(ignoredEntries(resources), "such group")

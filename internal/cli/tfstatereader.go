@@ -2,10 +2,13 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -119,7 +122,7 @@ func findStatesInFolder(folder string) (files []stateFile, err error) {
 func localState(path, shortName string) stateFile {
 	file := stateFile{address: filepath.Clean(path), portableName: shortName}
 	file.read = func(reading terraform.Reading) (terraform.State, error) {
-		return textfile.Read(path, reading.ParseState)
+		return readTerraformJSON(path, reading.ParseState)
 	}
 	if path == standardInput {
 		file.address, file.portableName = standardInputName, standardInputName
@@ -128,6 +131,17 @@ func localState(path, shortName string) stateFile {
 	}
 	return file
 }
+
+// readTerraformJSON reads a state or a plan. Given configuration instead, it says so, and not that the JSON is broken.
+func readTerraformJSON[T any](path string, parse func(io.Reader) (T, error)) (T, error) {
+	parsed, err := textfile.Read(path, parse)
+	if form, ok := errors.AsType[*terraform.FormError](err); ok && configurationFile.MatchString(path) {
+		err = fmt.Errorf("%s is Terraform configuration, not a state or a plan; %s", path, form.Advice)
+	}
+	return parsed, err
+}
+
+var configurationFile = regexp.MustCompile(`\.(tf|tofu|tfvars)(\.json)?$`)
 
 func sortStates(states []extract.State) {
 	slices.SortFunc(states, func(a, b extract.State) int { return strings.Compare(a.Address, b.Address) })
