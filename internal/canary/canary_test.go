@@ -16,6 +16,7 @@ import (
 	"holdfast/internal/render"
 	"holdfast/internal/sandbox"
 	"holdfast/internal/sandbox/stack"
+	"holdfast/internal/sandbox/stacktest"
 	"holdfast/internal/secgroup"
 	"holdfast/internal/state"
 	"holdfast/internal/state/stored"
@@ -38,16 +39,14 @@ var (
 
 // site is an installation whose functions run while the canary sleeps.
 type site struct {
-	*stack.Stack
-	t   *testing.T
+	stacktest.Site
 	log bytes.Buffer
 	// meanwhile runs before each sleep of the canary's.
 	meanwhile func()
 }
 
 func install(t *testing.T, policy string) *site {
-	s := &site{Stack: stack.New(), t: t, meanwhile: func() {}}
-	s.SetPolicy(policy)
+	s := &site{Site: stacktest.New(t, policy), meanwhile: func() {}}
 	s.OnEvent = func(event []byte) {
 		s.Queues.Add(sandbox.Message{Queue: stack.Bus, Body: string(event), Due: s.Now().Add(eventDelay)})
 	}
@@ -60,33 +59,29 @@ func (s *site) Now() time.Time { return s.Clock.Now() }
 
 func (s *site) Sleep(ctx context.Context, length time.Duration) error {
 	s.meanwhile()
-	s.Run(s.t.Context(), length)
+	s.Wait(length)
 	return ctx.Err()
 }
 
 func (s *site) prepare() (canary.Canary, canary.Plan, *canary.Stage) {
-	s.t.Helper()
-	current, err := s.Detect.Policy.Load(s.t.Context())
-	if err != nil {
-		s.t.Fatal(err)
-	}
+	s.T.Helper()
 	c := canary.Canary{
 		Groups: secgroup.CanaryGroups{API: s.EC2.As(stack.Operator), Account: stack.Account, Region: stack.Region, Clock: s},
-		State:  s.Command.State, Policy: current, Clock: s, Installation: "holdfast", Timeout: time.Minute, Progress: func(string) {},
+		State:  s.Command.State, Policy: s.Policy(), Clock: s, Installation: "holdfast", Timeout: time.Minute, Progress: func(string) {},
 	}
-	plan, stopped := c.Prepare(s.t.Context())
+	plan, stopped := c.Prepare(s.T.Context())
 	return c, plan, stopped
 }
 
 // expect runs a canary and all that follows from it. says is in the last stage that did not pass, or in a note.
 func (s *site) expect(ctx context.Context, want, says string) (result canary.Result) {
-	s.t.Helper()
+	s.T.Helper()
 	if c, plan, stopped := s.prepare(); stopped != nil {
 		result = result.With(*stopped)
 	} else {
 		result = c.Run(ctx, plan)
 	}
-	s.Run(s.t.Context(), 30*time.Minute)
+	s.Wait(30 * time.Minute)
 	var stages []string
 	said := slices.Clone(result.Notes)
 	for _, stage := range result.Stages {
@@ -97,44 +92,40 @@ func (s *site) expect(ctx context.Context, want, says string) (result canary.Res
 	text := strings.Join(said, "\n")
 	allOK := !strings.Contains(want, "failed") && !strings.Contains(want, "unknown")
 	if got := strings.Join(stages, ", "); got != want || !strings.Contains(text, says) || result.Passed != allOK {
-		s.t.Fatalf("got %q, passed %t, saying %q\nwant %q, saying %q", got, result.Passed, text, want, says)
+		s.T.Fatalf("got %q, passed %t, saying %q\nwant %q, saying %q", got, result.Passed, text, want, says)
 	}
 	return result
 }
 
 func (s *site) budget() stored.Budget {
-	s.t.Helper()
-	document, err := state.Load[*stored.Account](s.t.Context(), s.Command.State, account)
-	if err != nil {
-		s.t.Fatal(err)
-	}
+	s.T.Helper()
+	document, err := state.Load[*stored.Account](s.T.Context(), s.Command.State, account)
+	s.Must(err)
 	return document.Record.Budget
 }
 
 func (s *site) journal() []drift.Record {
-	s.t.Helper()
-	records, err := s.Command.State.History(s.t.Context(), state.Query{})
-	if err != nil {
-		s.t.Fatal(err)
-	}
+	s.T.Helper()
+	records, err := s.Command.State.History(s.T.Context(), state.Query{})
+	s.Must(err)
 	return records
 }
 
 // expectNoTrace checks that no one could take the canary for drift.
 func (s *site) expectNoTrace() {
-	s.t.Helper()
+	s.T.Helper()
 	if groups := s.EC2.Groups(); len(groups) > 0 {
-		s.t.Errorf("%s is left", groups[0].Name)
+		s.T.Errorf("%s is left", groups[0].Name)
 	}
 	if alerts := s.Publisher.Alerts(); len(alerts) > 0 {
-		s.t.Errorf("on-call was paged: %+v", alerts[0][0])
+		s.T.Errorf("on-call was paged: %+v", alerts[0][0])
 	}
 	if budget := s.budget(); len(budget.Allowance)+len(budget.Spent) > 0 {
-		s.t.Errorf("the canary was charged: %+v", budget)
+		s.T.Errorf("the canary was charged: %+v", budget)
 	}
 	for _, record := range s.journal() {
 		if record.Type != drift.CanarySeen && record.Type != drift.EventSeen {
-			s.t.Errorf("the journal has a record of type %s", record.Type)
+			s.T.Errorf("the journal has a record of type %s", record.Type)
 		}
 	}
 	var evidence strings.Builder
@@ -145,11 +136,11 @@ func (s *site) expectNoTrace() {
 		book.Add(record)
 	}
 	if err := table.WriteCSV(&evidence, book.Exposures(), s.Now()); err != nil || strings.Count(evidence.String(), "\n") != 1 {
-		s.t.Errorf("the evidence has more than its heading: %v\n%s", err, &evidence)
+		s.T.Errorf("the evidence has more than its heading: %v\n%s", err, &evidence)
 	}
 	for _, metric := range []string{`"Drifted"`, `"Repaired"`, `"Failed"`, `"FoundByAudit"`} {
 		if strings.Contains(s.log.String(), metric) {
-			s.t.Errorf("the canary counts in the metric %s", metric)
+			s.T.Errorf("the canary counts in the metric %s", metric)
 		}
 	}
 }

@@ -23,9 +23,9 @@ func (s *site) seedCanary(name, rules string) string {
 }
 
 func (s *site) add(id, rule string) {
-	s.t.Helper()
+	s.T.Helper()
 	if err := s.EC2.As(person).Add(id, ruletest.Permission(rule)); err != nil {
-		s.t.Fatal(err)
+		s.T.Fatal(err)
 	}
 }
 

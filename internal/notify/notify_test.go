@@ -15,9 +15,9 @@ import (
 	"holdfast/internal/drift"
 	"holdfast/internal/engine"
 	"holdfast/internal/notify"
-	"holdfast/internal/ruleset/ruletest"
 	"holdfast/internal/sandbox"
 	"holdfast/internal/sandbox/stack"
+	"holdfast/internal/sandbox/stacktest"
 )
 
 // notices makes pages of one type about different groups of a region.
@@ -74,25 +74,17 @@ func TestWhatSharesADigest(t *testing.T) {
 }
 
 // site has groups that violate an alerting guardrail.
-type site struct{ *stack.Stack }
+type site struct{ stacktest.Site }
 
-func newSite(groups int) site {
-	s := stack.New()
-	s.SetPolicy("guardrails: [{name: no-ssh, ingress: {deny: [{protocol: tcp, ports: 22, from: internet}]}}]")
-	for range groups {
-		s.EC2.Seed(sandbox.Group{Rules: ruletest.Permissions("tcp/22 < 0.0.0.0/0")})
-	}
+func newSite(t *testing.T, groups int) site {
+	s := stacktest.New(t, "guardrails: [{name: no-ssh, ingress: {deny: [{protocol: tcp, ports: 22, from: internet}]}}]")
+	s.SeedGroups(groups, "tcp/22 < 0.0.0.0/0")
 	return site{s}
 }
 
 func (s site) audit(ctx context.Context) error {
-	current, err := s.Detect.Policy.Load(ctx)
-	if err != nil {
-		return err
-	}
 	result := s.Command.Observe(ctx, engine.Request{
-		Target: drift.Target{Account: stack.Account, Region: stack.Region, Kind: drift.SecurityGroup},
-		Policy: current, Cause: drift.Cause{Trigger: drift.ByAudit, Look: 1},
+		Target: stacktest.Group(""), Policy: s.Policy(), Cause: drift.Cause{Trigger: drift.ByAudit, Look: 1},
 	})
 	return notify.Deliver(ctx, s.Command, s.Publisher, result.Notices)
 }
@@ -108,7 +100,7 @@ func TestOnlyWhatWasNotPublishedIsSentAgain(t *testing.T) {
 		{"a digest", 5, "alerts", 0, 1},
 		{"only the copy for chat", 1, "chat", 1, 1},
 	} {
-		s := newSite(c.groups)
+		s := newSite(t, c.groups)
 		s.Publisher.ChatTopic = "chat"
 		pages, failed := 0, false
 		s.Before = func(call sandbox.Call) error {
@@ -133,7 +125,7 @@ func TestOnlyWhatWasNotPublishedIsSentAgain(t *testing.T) {
 }
 
 func TestWhatWasSentIsMarkedAsItGoes(t *testing.T) {
-	s := newSite(3)
+	s := newSite(t, 3)
 	killed, kill := context.WithCancel(t.Context())
 	defer kill()
 	s.Before = func(call sandbox.Call) error {
@@ -154,7 +146,7 @@ func TestWhatWasSentIsMarkedAsItGoes(t *testing.T) {
 }
 
 func TestNothingMoreIsTriedOnceSNSHangs(t *testing.T) {
-	s := newSite(3)
+	s := newSite(t, 3)
 	s.Before = func(call sandbox.Call) error {
 		if call.Service == "sns" {
 			s.Clock.Advance(30 * time.Second)
@@ -189,7 +181,7 @@ func (h *hangingChat) Publish(ctx context.Context, in *sns.PublishInput, _ ...fu
 
 func TestChatTopicThatHangsDelaysNoPage(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s, topics := newSite(3), &hangingChat{}
+		s, topics := newSite(t, 3), &hangingChat{}
 		s.Publisher.API, s.Publisher.ChatTopic, s.Command.Clock = topics, "chat", clock.Real{}
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
@@ -208,7 +200,7 @@ func TestChatTopicThatHangsDelaysNoPage(t *testing.T) {
 }
 
 func TestEachAlertThatWasPublishedIsCopiedToChatOnce(t *testing.T) {
-	s := newSite(3)
+	s := newSite(t, 3)
 	s.Publisher.ChatTopic = "chat"
 	var topics []string
 	s.Before = func(call sandbox.Call) error {
@@ -233,7 +225,7 @@ func TestWhatIsAttachedIsReadForSingleAlertsAndNeverHoldsOneUp(t *testing.T) {
 		groups, reads int
 		denied, told  bool
 	}{{1, 1, false, true}, {1, 1, true, false}, {9, 0, false, false}} {
-		s := newSite(c.groups)
+		s := newSite(t, c.groups)
 		s.Before = func(call sandbox.Call) error {
 			if call.Name == read && c.denied {
 				return sandbox.Error("UnauthorizedOperation")
