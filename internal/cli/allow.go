@@ -8,8 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"holdfast/internal/cloud"
 	"holdfast/internal/drift"
 	"holdfast/internal/engine"
+	"holdfast/internal/policy"
+	"holdfast/internal/policysource"
 	"holdfast/internal/ruleset"
 )
 
@@ -58,7 +61,7 @@ func (c *allowCommand) run(cmd *cobra.Command, ids []string) error {
 }
 
 func (c *allowCommand) grantLease(ctx context.Context, e *engine.Engine, target drift.Target, by *drift.Actor) engine.Result {
-	current, err := c.policies.load(ctx)
+	current, err := c.loadPolicy(ctx)
 	if err != nil {
 		return engine.Result{Err: err}
 	}
@@ -75,4 +78,15 @@ func (c *allowCommand) grantLease(ctx context.Context, e *engine.Engine, target 
 		lease.Rules = append(lease.Rules, ruleset.Permission{Rule: rule})
 	}
 	return e.Allow(ctx, target, current, by, lease, c.length.Duration)
+}
+
+// loadPolicy lets someone who only runs `fix --terraform` do without a policy. An installation always has one, whose
+// limit on leases must hold.
+func (c *allowCommand) loadPolicy(ctx context.Context) (*policy.Policy, error) {
+	current, err := c.policies.load(ctx)
+	given := c.policies.config.settings
+	if errors.Is(err, policysource.ErrNoLocalPolicy) && given.Policies == "" && !cloud.IsS3(given.State) {
+		return &policy.Policy{Settings: policy.DefaultSettings()}, nil
+	}
+	return current, err
 }

@@ -100,6 +100,9 @@ func (c *checkCommand) checkResources(ctx context.Context, ids []string) error {
 	if resources == nil && err != nil {
 		return err
 	}
+	if len(ids) > 0 {
+		c.hintAtUnmanaged(resources)
+	}
 	check := sarif.Check{Report: drift.NewReport(current.Version, resources), Policy: current}
 	check.Report.Checked = c.describeInput(ids)
 	if c.out.format == outputHTML && !reader.isSnapshot {
@@ -110,6 +113,21 @@ func (c *checkCommand) checkResources(ctx context.Context, ids []string) error {
 		return finishWith(func(report drift.Report) error { return c.writeASFF(report, reader.scope.Regions[0]) }, check.Report, trouble)
 	}
 	return c.out.finishCheck(check, c.config.policyPlaces(), trouble)
+}
+
+// hintAtUnmanaged keeps "No drift" from misleading someone who named a resource that nothing describes.
+func (c *checkCommand) hintAtUnmanaged(resources []drift.Resource) {
+	why := "no entry of the policy matches it"
+	if c.terraform.given() {
+		why = "none of the states holds it"
+	}
+	var hints []string
+	for _, resource := range resources {
+		if resource.Status == drift.Unmanaged {
+			hints = append(hints, resource.Label()+" is unmanaged: "+why+".")
+		}
+	}
+	c.term.hintSome(hints, "unmanaged resource")
 }
 
 // describeInput says what a check of live AWS or of a snapshot has read.

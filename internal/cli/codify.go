@@ -110,6 +110,11 @@ func (c *codifyCommand) liveDrift(ctx context.Context, reader resourceReader, cu
 	if found.Resource, err = onlyResource(id, resources, err); err != nil {
 		return found, err
 	}
+	if slices.ContainsFunc(found.Suppressed, func(s drift.Suppressed) bool { return s.By == "lease" }) {
+		if found.Resource, err = c.onceLeasesEnd(ctx, reader, current, found.Target()); err != nil {
+			return found, err
+		}
+	}
 	if !concernsRules(found.Findings) || !found.Live.Exists {
 		return found, nil
 	}
@@ -120,6 +125,18 @@ func (c *codifyCommand) liveDrift(ctx context.Context, reader resourceReader, cu
 	}
 	_, err = c.judgeFindings(ctx, reader, current, &found)
 	return found, err
+}
+
+// onceLeasesEnd checks the group as if it had no lease, since a leased rule too must be declared if it is to stay.
+func (c *codifyCommand) onceLeasesEnd(
+	ctx context.Context, reader resourceReader, current *policy.Policy, group drift.Target,
+) (drift.Resource, error) {
+	inquiry, err := reader.inquiryAbout(ctx, current, group, c.clock.Now())
+	if err != nil {
+		return drift.Resource{}, err
+	}
+	inquiry.Leases = nil
+	return onlyResource(group.Key, reader.groups(group.Account, group.Region).Inspect(ctx, inquiry), nil)
 }
 
 // onlyResource refuses a resource that is in doubt, since some of its drift may not be known.

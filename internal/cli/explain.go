@@ -8,14 +8,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"holdfast/internal/clock"
-	"holdfast/internal/decide"
 	"holdfast/internal/drift"
 	"holdfast/internal/phrase"
 	"holdfast/internal/policy"
 	"holdfast/internal/ruleset"
 	"holdfast/internal/secgroup"
-	"holdfast/internal/state"
-	"holdfast/internal/state/stored"
 )
 
 const explainHelp = `Say whether a security group allows some traffic now, which of its rules allow it, and what
@@ -84,7 +81,7 @@ func (c *explainCommand) explainGroup(ctx context.Context, reader resourceReader
 	if err != nil {
 		return err
 	}
-	inquiry, err := c.inquiryAbout(ctx, reader, current, target)
+	inquiry, err := reader.inquiryAbout(ctx, current, target, c.clock.Now())
 	if err != nil {
 		return err
 	}
@@ -94,26 +91,6 @@ func (c *explainCommand) explainGroup(ctx context.Context, reader resourceReader
 	}
 	err = writeResult(c.out, explanation, func() { c.writeExplanation(explanation, c.traffic.describe()) })
 	return failIf(explanation.Error != "", err)
-}
-
-// inquiryAbout has what the state remembers of the group.
-func (c *explainCommand) inquiryAbout(
-	ctx context.Context, reader resourceReader, current *policy.Policy, target drift.Target,
-) (_ drift.Inquiry, err error) {
-	remembered := state.Blank[*stored.Resource](target)
-	if reader.State != nil {
-		remembered, err = state.Load[*stored.Resource](ctx, reader.State, target)
-	}
-	now := c.clock.Now()
-	return drift.Inquiry{
-		Target: target, Policy: current, Now: now,
-		Leases: func(string) []drift.Lease { return remembered.Record.Leases },
-		Authors: func(_ string, declared *policy.Declaration, live drift.Contents) drift.Authorship {
-			in := decide.Input{Now: now, ReadAt: now}
-			in.Policy, in.Cause = current, byCommand
-			return decide.Authors(remembered.Record, in, declared, live)
-		},
-	}, err
 }
 
 func findGroup(ctx context.Context, reader resourceReader, id string) (drift.Target, error) {

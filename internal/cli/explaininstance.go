@@ -49,7 +49,7 @@ func (c *explainCommand) explainInstance(ctx context.Context, reader resourceRea
 	for _, group := range instance.Live.Groups {
 		if interfaces[group.ID] == nil {
 			target := drift.Target{Account: instance.Account, Region: instance.Region, Kind: drift.SecurityGroup, Key: group.ID}
-			inquiry, err := c.inquiryAbout(ctx, reader, current, target)
+			inquiry, err := reader.inquiryAbout(ctx, current, target, c.clock.Now())
 			if err != nil {
 				return err
 			}

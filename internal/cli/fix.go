@@ -141,6 +141,7 @@ func (c *fixCommand) finish(report drift.Report, due []*drift.Resource, confirme
 			trouble = errors.Join(trouble, fmt.Errorf("the repair of %s failed", resource.Target()))
 		}
 	}
+	defer c.term.hintAtImports(due...) // last, so that the report does not push them off the screen
 	if c.out.format != outputText {
 		return c.out.finish(final, trouble)
 	}

@@ -146,7 +146,11 @@ func (c *historyCommand) showRecord(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	return c.writeHistory([]drift.Record{record}, time.Time{})
+	err = c.writeHistory([]drift.Record{record}, time.Time{})
+	if record.Type == drift.Repair && record.Resource != nil {
+		c.term.hintAtImports(record.Resource)
+	}
+	return err
 }
 
 func (c *historyCommand) writeHistory(records []drift.Record, until time.Time) error {

@@ -6,14 +6,18 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"holdfast/internal/cloud"
+	"holdfast/internal/decide"
 	"holdfast/internal/drift"
 	"holdfast/internal/engine"
 	"holdfast/internal/kinds"
 	"holdfast/internal/parallel"
 	"holdfast/internal/policy"
 	"holdfast/internal/secgroup"
+	"holdfast/internal/state"
+	"holdfast/internal/state/stored"
 )
 
 var byCommand = drift.Cause{Trigger: drift.ByCommand, Look: 1}
@@ -132,6 +136,25 @@ func (r resourceReader) checkEach(ctx context.Context, request engine.Request, t
 		results[i] = result.Resources
 		return result.Err
 	})
+}
+
+// inquiryAbout has what the state remembers of the group.
+func (r resourceReader) inquiryAbout(
+	ctx context.Context, current *policy.Policy, target drift.Target, now time.Time,
+) (_ drift.Inquiry, err error) {
+	remembered := state.Blank[*stored.Resource](target)
+	if r.State != nil {
+		remembered, err = state.Load[*stored.Resource](ctx, r.State, target)
+	}
+	return drift.Inquiry{
+		Target: target, Policy: current, Now: now,
+		Leases: func(string) []drift.Lease { return remembered.Record.Leases },
+		Authors: func(_ string, declared *policy.Declaration, live drift.Contents) drift.Authorship {
+			in := decide.Input{Now: now, ReadAt: now}
+			in.Policy, in.Cause = current, byCommand
+			return decide.Authors(remembered.Record, in, declared, live)
+		},
+	}, err
 }
 
 // missingError means that every place was read, and none holds the resource.

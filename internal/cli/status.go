@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"holdfast/internal/clock"
+	"holdfast/internal/cloud"
 	"holdfast/internal/drift"
 	"holdfast/internal/phrase"
 	"holdfast/internal/render"
@@ -20,7 +21,7 @@ const statusHelp = `Show when each account and region was last audited in full, 
 Then list what is holding repairs back: pauses, leases, tripped breakers, spent budgets and
 undone repairs.
 
-Exit status: 1 if the policy is broken, a stored record is damaged, or the latest attempt
+Exit status: 1 if the policy is broken, a stored object is damaged, or the latest attempt
 at an audit failed; otherwise 0.
 
 ` + needsStateHelp
@@ -97,9 +98,12 @@ func (c *statusCommand) writeStatus(s status.Status) {
 		writeTable(c.out, "Undone repairs, whose entries are not enforced", undos, undoCells)
 	}
 	if len(s.Damaged) > 0 {
-		writeTable(c.out, "Damaged records, which stop repairs", s.Damaged, func(message string) []string { return []string{message} })
+		writeTable(c.out, "Damaged objects, which stop repairs", s.Damaged, func(message string) []string { return []string{message} })
 	}
 	c.out.say("%s, %s.", phrase.Count(s.OpenIncidents, "open incident"), phrase.Count(s.UnsentAlerts, "unsent alert"))
+	if !cloud.IsS3(c.state.place()) && (s.OpenIncidents > 0 || slices.ContainsFunc(s.Limits, isUndo)) {
+		c.out.say("No audit updates a local state, so an incident or an undo's hold may be over. `holdfast check` shows what holds now.")
+	}
 }
 
 func (c *statusCommand) auditCells(audit status.Audit) []string {

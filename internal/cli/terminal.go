@@ -12,6 +12,8 @@ import (
 
 	"golang.org/x/term"
 
+	"holdfast/internal/alert"
+	"holdfast/internal/drift"
 	"holdfast/internal/phrase"
 	"holdfast/internal/render"
 )
@@ -35,6 +37,15 @@ func (t *terminal) style(stream io.Writer) render.Style {
 // hint writes one line to standard error. It keeps users' text from acting on the terminal.
 func (t *terminal) hint(format string, args ...any) {
 	_, _ = fmt.Fprintln(t.stderr, render.Safe(fmt.Sprintf(format, args...)))
+}
+
+// hintAtImports says how to keep the next apply from failing on the rules that repairs have restored.
+func (t *terminal) hintAtImports(repaired ...*drift.Resource) {
+	for _, resource := range repaired {
+		for _, line := range alert.ImportSteps(resource) {
+			t.hint("%s", line)
+		}
+	}
 }
 
 // mostHints keeps a source with thousands of stray entries from pushing the report off the screen.

@@ -196,11 +196,11 @@ func (c *undoCommand) showUndo(w io.Writer, resources []drift.Resource) error {
 
 // hintAtWhatBlocksRepair says what now keeps the repairs from being made again.
 func (c *undoCommand) hintAtWhatBlocksRepair(ctx context.Context, store *state.State, resources []drift.Resource) {
-	held, until := map[drift.Target]bool{}, " until you change it"
+	held, until := map[drift.Target]bool{}, ""
 	for _, resource := range resources {
 		document, _ := state.Load[*stored.Resource](ctx, store, resource.Target()) // only for a hint
 		if document.Record.Undone != nil {
-			held[resource.Target()], until = true, cmp.Or(phrase.Until(document.Record.Undone.Until), until)
+			held[resource.Target()], until = true, phrase.Until(document.Record.Undone.Until)
 		}
 		for _, lease := range document.Record.Leases {
 			if len(resources) == 1 && c.clock.Now().Before(lease.Until) {
@@ -208,9 +208,15 @@ func (c *undoCommand) hintAtWhatBlocksRepair(ctx context.Context, store *state.S
 			}
 		}
 	}
-	if len(held) == 1 && len(resources) == 1 {
-		c.term.hint("Its entry is not enforced%s. To enforce it sooner, run `holdfast resume %s`.", until, resources[0].ID)
-	} else if len(held) > 0 {
+	switch {
+	case len(held) == 0:
+	case len(resources) == 1 && resources[0].HasTerraformEntry():
+		c.term.hint("Holdfast does not make it match Terraform%s. To enforce the states sooner, run `holdfast resume %s`.",
+			cmp.Or(until, " until you declare this change there"), resources[0].ID)
+	case len(resources) == 1:
+		c.term.hint("Its entry is not enforced%s. To enforce it sooner, run `holdfast resume %s`.",
+			cmp.Or(until, " until you change it"), resources[0].ID)
+	default:
 		c.term.hint("The entries of %s are not enforced until you change them. To enforce one sooner, run `holdfast resume ID`.", phrase.Count(len(held), "resource"))
 	}
 }
