@@ -76,9 +76,9 @@ func (tf tofu) deployed(function string) variables {
 
 // installExample applies the one-account example in a folder, and runs the binaries with the variables that it gives them.
 // It leaves out the triggers, since moto cannot run a function and fails any call that would have it try.
-func (s *site) installExample(folder string, inputs ...string) tofu {
+func (s *site) installExample(folder string) tofu {
 	s.t.Helper()
-	inputs = append(inputs, fmt.Sprintf("region = %q", rig.Region), "create_alarms = false", "s3_path_style = true")
+	inputs := []string{fmt.Sprintf("region = %q", rig.Region), "create_alarms = false", "s3_path_style = true"}
 	s.write(folder+"/terraform.tfvars", strings.Join(inputs, "\n"))
 	tf := s.initTofu(folder)
 	tf.do(0, "apply", "-auto-approve",
@@ -112,9 +112,9 @@ func (tf tofu) loadExports() {
 	tf.settings = strings.Fields(strings.NewReplacer("export ", "", "'", "").Replace(exports))
 }
 
-// applyTriggers finishes the installation, and gives detect's answers to the apply's own invocations. Moto can run no
+// applyWithAudit applies the whole module, and gives detect's answers to the apply's own invocations. Moto can run no
 // function, so they go to one on the Lambda emulator. That one has no work queue, and so audits by itself.
-func (tf tofu) applyTriggers() (reports []drift.Report) {
+func (tf tofu) applyWithAudit() (reports []drift.Report) {
 	tf.t.Helper()
 	settings := tf.deployed("holdfast-detect")
 	delete(settings, "HOLDFAST_WORK_QUEUE_URL")
@@ -135,7 +135,7 @@ func (tf tofu) applyTriggers() (reports []drift.Report) {
 	server := httptest.NewServer(routes)
 	defer server.Close()
 	tf.endpoint = server.URL
-	tf.do(0, "apply", "-auto-approve")
+	tf.do(0, "apply", "-auto-approve", "-var", "audit_on_apply=true")
 
 	server.Close() // waits for the handlers
 	for _, answer := range answers {
@@ -186,7 +186,7 @@ func TestTheModuleInstallsAWorkingHoldfast(t *testing.T) {
 	t.Parallel()
 	s := emptySite(t)
 	s.unpackModule()
-	tf := s.installExample(oneAccountExample, "audit_on_apply = true")
+	tf := s.installExample(oneAccountExample)
 	matched := s.tap("holdfast-changes")
 	web := s.newGroup("web", https, vpnSSH)
 	edit := func(offender rule) drift.Report {
@@ -211,7 +211,7 @@ func TestTheModuleInstallsAWorkingHoldfast(t *testing.T) {
 
 	equal(t, "doctor without the triggers", s.ailing(), []string{"audit rule", "policy rule", "receiving rule", "trail", "changes rule"})
 	s.untap("holdfast-changes")
-	audits := tf.applyTriggers()
+	audits := tf.applyWithAudit()
 	equal(t, "audits that the apply started", len(audits), 1)
 	equal(t, "groups that it found clean", audits[0].Summary.Clean, ask[drift.Report](s, 0, "check").Summary.Clean)
 	equal(t, "the policy that it went by", audits[0].PolicyVersion, version)

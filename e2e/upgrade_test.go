@@ -222,6 +222,12 @@ func TestAnUpgradeFromTheFirstRelease(t *testing.T) {
 	left.stillHolds(s)
 	left.isInEvidence(s)
 
+	// With alarms on, the upgrade's own apply starts this audit. Here it would have taken the waiting messages' work.
+	audits := upgraded.applyWithAudit()
+	equal(t, "audits that the apply started", len(audits), 1)
+	equal(t, "the paused and the alerted group, which it finds drifted", audits[0].Summary.Drifted, 2)
+	left.stillHolds(s)
+
 	s.holdfast(0, append(left.repair.undoCommand(t), "--yes")...)
 	left.repaired.holds(https, debugger)
 	fresh := s.newGroup("app-fresh", https)
@@ -232,7 +238,8 @@ func TestAnUpgradeFromTheFirstRelease(t *testing.T) {
 	s.send(left.queued.addWithEvent(openSSH))
 	s.bin = oldPrograms
 	downgraded, planned := upgraded.switchTo(old.folder)
-	equal(t, "what going back destroys", slices.Concat(planned["destroyed"], planned["replaced"]), []string{"terraform_data.covered_since"})
+	equal(t, "what going back destroys", slices.Concat(planned["destroyed"], planned["replaced"]),
+		[]string{"aws_lambda_invocation.first_audit[0]", "terraform_data.covered_since"})
 	downgraded.startFunctions()
 	s.settle()
 	left.queued.holds(https)
