@@ -12,7 +12,6 @@ import (
 	"holdfast/internal/drift"
 	"holdfast/internal/engine"
 	"holdfast/internal/policy"
-	"holdfast/internal/policysource"
 	"holdfast/internal/ruleset"
 )
 
@@ -83,10 +82,11 @@ func (c *allowCommand) grantLease(ctx context.Context, e *engine.Engine, target 
 // loadPolicy lets someone who only runs `fix --terraform` do without a policy. An installation always has one, whose
 // limit on leases must hold.
 func (c *allowCommand) loadPolicy(ctx context.Context) (*policy.Policy, error) {
-	current, err := c.policies.load(ctx)
-	given := c.policies.config.settings
-	if errors.Is(err, policysource.ErrNoLocalPolicy) && given.Policies == "" && !cloud.IsS3(given.State) {
-		return &policy.Policy{Settings: policy.DefaultSettings()}, nil
+	if !cloud.IsS3(c.policies.config.settings.State) {
+		if root, err := c.policies.loadOptionalRoot(ctx); err == nil && root == nil {
+			c.policies.term.hint("There is no policy, so the default limit on a lease's length applies. Give --policies if you have one.")
+			return &policy.Policy{Settings: policy.DefaultSettings()}, nil
+		}
 	}
-	return current, err
+	return c.policies.load(ctx)
 }

@@ -117,17 +117,23 @@ func (c *checkCommand) checkResources(ctx context.Context, ids []string) error {
 
 // hintAtUnmanaged keeps "No drift" from misleading someone who named a resource that nothing describes.
 func (c *checkCommand) hintAtUnmanaged(resources []drift.Resource) {
-	why := "no entry of the policy matches it"
-	if c.terraform.given() {
-		why = "none of the states holds it"
-	}
 	var hints []string
 	for _, resource := range resources {
-		if resource.Status == drift.Unmanaged {
-			hints = append(hints, resource.Label()+" is unmanaged: "+why+".")
+		if resource.Status == drift.Unmanaged && len(resource.Ignored) == 0 { // an ignored entry has a hint of its own
+			hints = append(hints, resource.Label()+" is unmanaged: "+c.whyUnmanaged(resource.Kind)+".")
 		}
 	}
 	c.term.hintSome(hints, "unmanaged resource")
+}
+
+func (c *checkCommand) whyUnmanaged(kind drift.Kind) string {
+	switch {
+	case !c.terraform.given():
+		return "no entry of the policy matches it"
+	case kind == drift.Instance && !c.terraform.instances:
+		return "add --instances to compare it with its aws_instance"
+	}
+	return "none of the states that were read holds it"
 }
 
 // describeInput says what a check of live AWS or of a snapshot has read.

@@ -110,10 +110,8 @@ func (c *codifyCommand) liveDrift(ctx context.Context, reader resourceReader, cu
 	if found.Resource, err = onlyResource(id, resources, err); err != nil {
 		return found, err
 	}
-	if slices.ContainsFunc(found.Suppressed, func(s drift.Suppressed) bool { return s.By == "lease" }) {
-		if found.Resource, err = c.onceLeasesEnd(ctx, reader, current, found.Target()); err != nil {
-			return found, err
-		}
+	if found.Resource, err = c.onceLeasesEnd(ctx, reader, current, found.Resource); err != nil {
+		return found, err
 	}
 	if !concernsRules(found.Findings) || !found.Live.Exists {
 		return found, nil
@@ -127,16 +125,19 @@ func (c *codifyCommand) liveDrift(ctx context.Context, reader resourceReader, cu
 	return found, err
 }
 
-// onceLeasesEnd checks the group as if it had no lease, since a leased rule too must be declared if it is to stay.
+// onceLeasesEnd checks a group again as if it had no lease, since a leased rule too must be declared if it is to stay.
 func (c *codifyCommand) onceLeasesEnd(
-	ctx context.Context, reader resourceReader, current *policy.Policy, group drift.Target,
+	ctx context.Context, reader resourceReader, current *policy.Policy, checked drift.Resource,
 ) (drift.Resource, error) {
-	inquiry, err := reader.inquiryAbout(ctx, current, group, c.clock.Now())
+	if !slices.ContainsFunc(checked.Suppressed, func(s drift.Suppressed) bool { return s.By == "lease" }) {
+		return checked, nil
+	}
+	inquiry, err := reader.inquiryAbout(ctx, current, checked.Target(), c.clock.Now())
 	if err != nil {
-		return drift.Resource{}, err
+		return checked, err
 	}
 	inquiry.Leases = nil
-	return onlyResource(group.Key, reader.groups(group.Account, group.Region).Inspect(ctx, inquiry), nil)
+	return onlyResource(checked.ID, reader.groups(checked.Account, checked.Region).Inspect(ctx, inquiry), nil)
 }
 
 // onlyResource refuses a resource that is in doubt, since some of its drift may not be known.
@@ -163,6 +164,9 @@ func (c *codifyCommand) undoneDrift(ctx context.Context, reader resourceReader, 
 	result := reader.Check(ctx, engine.Request{Target: target, Policy: current, Cause: byCommand})
 	now, err := onlyResource(target.Key, result.Resources, result.Err)
 	if err != nil {
+		return found, err
+	}
+	if now, err = c.onceLeasesEnd(ctx, reader, current, now); err != nil {
 		return found, err
 	}
 	found = codify.Drift{Resource: *repair.Resource, Undone: true}

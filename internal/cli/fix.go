@@ -141,7 +141,7 @@ func (c *fixCommand) finish(report drift.Report, due []*drift.Resource, confirme
 			trouble = errors.Join(trouble, fmt.Errorf("the repair of %s failed", resource.Target()))
 		}
 	}
-	defer c.term.hintAtImports(due...) // last, so that the report does not push them off the screen
+	defer c.hintAtImports(outcomes) // last, so that the report does not push them off the screen
 	if c.out.format != outputText {
 		return c.out.finish(final, trouble)
 	}
@@ -152,6 +152,23 @@ func (c *fixCommand) finish(report drift.Report, due []*drift.Resource, confirme
 		trouble = errors.Join(trouble, render.Summary(c.out.stdout, final, style))
 	}
 	return cmp.Or(trouble, exitStatusOf(final))
+}
+
+// hintAtImports leaves out a rule that was changed back in place, and so still has the ID that its state holds.
+func (c *fixCommand) hintAtImports(outcomes []drift.Resource) {
+	for _, resource := range outcomes {
+		if !resource.HasTerraformEntry() {
+			continue
+		}
+		resource.Actions = slices.DeleteFunc(slices.Clone(resource.Actions), func(action drift.Action) bool {
+			if action.Type != drift.Modify {
+				return false
+			}
+			declared, _ := resource.Entry.From().Terraform.Find(action.After.Key())
+			return declared.RuleID == action.After.Rule.AsStored().ID
+		})
+		c.term.hintAtImports(&resource)
+	}
 }
 
 // didFail counts a write that no read has shown as a failure too.

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -49,9 +50,17 @@ var scriptCommands = map[string]func(*installation, script, []string){
 	// tfstate ADDRESS FILE puts a Terraform state in S3.
 	"tfstate": (*installation).tfstate,
 	// absent TEXT checks that no policy, source or record in the bucket holds the text, packed or not.
+	// replace FILE OLD NEW puts into a file a value that only the run can tell.
+	"replace": func(_ *installation, ts script, args []string) {
+		ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(strings.ReplaceAll(ts.ReadFile(args[0]), args[1], args[2])), 0o600))
+	},
 	"absent":  (*installation).absent,
 	"console": (*installation).console,
-	"fail":    (*installation).fail,
+	// edit ID FROM TO changes a rule in place, so that it keeps its ID.
+	"edit": func(in *installation, ts script, args []string) {
+		ts.Check(in.EC2.As(sandbox.Caller{Role: "admin"}).Change(args[0], ruletest.Rule(args[1]), ruletest.Permission(args[2])))
+	},
+	"fail": (*installation).fail,
 	"run": func(in *installation, ts script, args []string) {
 		length, err := time.ParseDuration(args[0])
 		ts.Check(err)

@@ -17,7 +17,8 @@ import (
 	"holdfast/internal/state/statedir"
 )
 
-const needsStateHelp = `It needs the installation's state: give --state, or set HOLDFAST_STATE.`
+const needsStateHelp = `It needs the installation's state or, without one, the folder that "holdfast fix" uses:
+give --state, or set HOLDFAST_STATE.`
 
 const parallelJournalCalls = 16
 

@@ -39,12 +39,10 @@ func (t *terminal) hint(format string, args ...any) {
 	_, _ = fmt.Fprintln(t.stderr, render.Safe(fmt.Sprintf(format, args...)))
 }
 
-// hintAtImports says how to keep the next apply from failing on the rules that repairs have restored.
-func (t *terminal) hintAtImports(repaired ...*drift.Resource) {
-	for _, resource := range repaired {
-		for _, line := range alert.ImportSteps(resource) {
-			t.hint("%s", line)
-		}
+// hintAtImports says how to keep the next apply from failing on the rules that a repair has restored.
+func (t *terminal) hintAtImports(repaired *drift.Resource) {
+	for _, line := range alert.ImportSteps(repaired) {
+		t.hint("%s", line)
 	}
 }
 

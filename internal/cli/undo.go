@@ -211,8 +211,8 @@ func (c *undoCommand) hintAtWhatBlocksRepair(ctx context.Context, store *state.S
 	switch {
 	case len(held) == 0:
 	case len(resources) == 1 && resources[0].HasTerraformEntry():
-		c.term.hint("Holdfast does not make it match Terraform%s. To enforce the states sooner, run `holdfast resume %s`.",
-			cmp.Or(until, " until you declare this change there"), resources[0].ID)
+		c.term.hint("Holdfast does not enforce Terraform's states on %s%s. To enforce them sooner, run `holdfast resume %[1]s`.",
+			resources[0].ID, cmp.Or(until, " until they declare this change"))
 	case len(resources) == 1:
 		c.term.hint("Its entry is not enforced%s. To enforce it sooner, run `holdfast resume %s`.",
 			cmp.Or(until, " until you change it"), resources[0].ID)

@@ -124,7 +124,8 @@ func (t terraformDrift) writeRemoval(rule ruleset.Permission) {
 	}
 	if restore := t.Actions.Providers()[rule.String()]; t.Undone && phrase.IsRuleByID(item.Address) && restore != nil {
 		if id := restore.After.Rule.AsStored().ID; id != item.RuleID {
-			t.out.commentf("The rule was restored under a new ID. Import it first, as the alert says, or the apply will leave it in place.")
+			t.out.commentf("The rule was restored under a new ID. Import it first, or the apply will leave it in place.")
+			t.out.commentf("The steps are in the alert, and `holdfast history` prints them for this record.")
 		}
 	}
 	t.out.endParagraph()
