@@ -100,6 +100,9 @@ func (c *checkCommand) checkResources(ctx context.Context, ids []string) error {
 	if resources == nil && err != nil {
 		return err
 	}
+	if request.Attended {
+		err = errors.Join(err, reader.spareUnimported(ctx, resources))
+	}
 	if len(ids) > 0 {
 		c.hintAtUnmanaged(resources)
 	}

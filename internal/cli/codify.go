@@ -15,6 +15,7 @@ import (
 	"holdfast/internal/codify"
 	"holdfast/internal/drift"
 	"holdfast/internal/engine"
+	"holdfast/internal/phrase"
 	"holdfast/internal/policy"
 	"holdfast/internal/ruleset"
 )
@@ -112,6 +113,13 @@ func (c *codifyCommand) liveDrift(ctx context.Context, reader resourceReader, cu
 	}
 	if found.Resource, err = c.onceLeasesEnd(ctx, reader, current, found.Resource); err != nil {
 		return found, err
+	}
+	awaitImport, err := reader.findUnimported(ctx, &found.Resource)
+	if err != nil {
+		return found, err
+	}
+	if len(awaitImport) > 0 { // its code would declare the rule a second time
+		return found, fmt.Errorf("%s is no hand-made edit: %s", phrase.Rule(awaitImport[0].rule), awaitImport[0].reason())
 	}
 	if !concernsRules(found.Findings) || !found.Live.Exists {
 		return found, nil

@@ -81,6 +81,7 @@ func (c *fixCommand) fix(ctx context.Context, session *writeSession, ids []strin
 	if resources == nil && trouble != nil {
 		return trouble
 	}
+	trouble = errors.Join(trouble, session.spareUnimported(ctx, resources))
 	trouble = errors.Join(trouble, session.policies.reportSourceProblems(session.policy, resources, ids))
 	report := drift.NewReport(session.policy.Version, resources)
 	due := repairable(report)

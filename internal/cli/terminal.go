@@ -41,8 +41,12 @@ func (t *terminal) hint(format string, args ...any) {
 
 // hintAtImports says how to keep the next apply from failing on the rules that a repair has restored.
 func (t *terminal) hintAtImports(repaired *drift.Resource) {
-	for _, line := range alert.ImportSteps(repaired) {
+	steps := alert.ImportSteps(repaired)
+	for _, line := range steps {
 		t.hint("%s", line)
+	}
+	if len(steps) > 0 {
+		t.hint("A resource can have only one import block, so replace any earlier one. You can delete it after the apply.")
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -203,7 +204,7 @@ func (c *undoCommand) hintAtWhatBlocksRepair(ctx context.Context, store *state.S
 			held[resource.Target()], until = true, phrase.Until(document.Record.Undone.Until)
 		}
 		for _, lease := range document.Record.Leases {
-			if len(resources) == 1 && c.clock.Now().Before(lease.Until) {
+			if len(resources) == 1 && slices.ContainsFunc(resource.Actions, isUnder(lease, c.clock.Now())) {
 				c.term.hint("Leased%s: %s.", phrase.Until(lease.Until), phrase.Rules(lease.Rules))
 			}
 		}
@@ -211,12 +212,19 @@ func (c *undoCommand) hintAtWhatBlocksRepair(ctx context.Context, store *state.S
 	switch {
 	case len(held) == 0:
 	case len(resources) == 1 && resources[0].HasTerraformEntry():
-		c.term.hint("Holdfast does not enforce Terraform's states on %s%s. To enforce them sooner, run `holdfast resume %[1]s`.",
-			resources[0].ID, cmp.Or(until, " until they declare this change"))
+		c.term.hint("Except for guardrails, no edit to %s is repaired%s. To end that sooner, run `holdfast resume %[1]s`.",
+			resources[0].ID, cmp.Or(until, " until Terraform declares this change"))
 	case len(resources) == 1:
 		c.term.hint("Its entry is not enforced%s. To enforce it sooner, run `holdfast resume %s`.",
 			cmp.Or(until, " until you change it"), resources[0].ID)
 	default:
 		c.term.hint("The entries of %s are not enforced until you change them. To enforce one sooner, run `holdfast resume ID`.", phrase.Count(len(held), "resource"))
+	}
+}
+
+// isUnder tells the actions that put back a rule which the lease covers.
+func isUnder(lease drift.Lease, now time.Time) func(drift.Action) bool {
+	return func(action drift.Action) bool {
+		return action.After != nil && action.After.Rule != nil && drift.Covering([]drift.Lease{lease}, action.After.Rule.Rule, now) != nil
 	}
 }
