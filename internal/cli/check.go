@@ -96,12 +96,12 @@ func (c *checkCommand) checkResources(ctx context.Context, ids []string) error {
 	}
 	// Against states alone no event says who made a change, so the only plan is the one that fix would show.
 	request := engine.Request{Policy: current, Cause: byCommand, ReadLists: c.out.format == outputHTML, Attended: c.terraform.given()}
+	if request.Attended {
+		reader.spareUnimported()
+	}
 	resources, err := reader.checkIDs(ctx, request, ids)
 	if resources == nil && err != nil {
 		return err
-	}
-	if request.Attended {
-		err = errors.Join(err, reader.spareUnimported(ctx, resources))
 	}
 	if len(ids) > 0 {
 		c.hintAtUnmanaged(resources)

@@ -114,12 +114,8 @@ func (c *codifyCommand) liveDrift(ctx context.Context, reader resourceReader, cu
 	if found.Resource, err = c.onceLeasesEnd(ctx, reader, current, found.Resource); err != nil {
 		return found, err
 	}
-	awaitImport, err := reader.findUnimported(ctx, &found.Resource)
-	if err != nil {
+	if err := c.leaveOutUnimported(ctx, reader, &found.Resource); err != nil {
 		return found, err
-	}
-	if len(awaitImport) > 0 { // its code would declare the rule a second time
-		return found, fmt.Errorf("%s is no hand-made edit: %s", phrase.Rule(awaitImport[0].rule), awaitImport[0].reason())
 	}
 	if !concernsRules(found.Findings) || !found.Live.Exists {
 		return found, nil
@@ -131,6 +127,18 @@ func (c *codifyCommand) liveDrift(ctx context.Context, reader resourceReader, cu
 	}
 	_, err = c.judgeFindings(ctx, reader, current, &found)
 	return found, err
+}
+
+// leaveOutUnimported drops the rules whose code would declare them a second time. It is an error if nothing else is left.
+func (c *codifyCommand) leaveOutUnimported(ctx context.Context, reader resourceReader, group *drift.Resource) error {
+	for _, u := range reader.findUnimported(ctx, group) {
+		why := phrase.Rule(u.rule) + " is no hand-made edit: " + u.reason()
+		if group.Findings = slices.DeleteFunc(group.Findings, u.explains); len(group.Findings) == 0 {
+			return errors.New(why)
+		}
+		c.term.hint("%s.", why)
+	}
+	return nil
 }
 
 // onceLeasesEnd checks a group again as if it had no lease, since a leased rule too must be declared if it is to stay.

@@ -72,6 +72,7 @@ func (c *fixCommand) run(cmd *cobra.Command, ids []string) error {
 		return err
 	}
 	defer session.close()
+	session.spareUnimported()
 	return c.fix(cmd.Context(), session, ids)
 }
 
@@ -81,12 +82,12 @@ func (c *fixCommand) fix(ctx context.Context, session *writeSession, ids []strin
 	if resources == nil && trouble != nil {
 		return trouble
 	}
-	trouble = errors.Join(trouble, session.spareUnimported(ctx, resources))
 	trouble = errors.Join(trouble, session.policies.reportSourceProblems(session.policy, resources, ids))
 	report := drift.NewReport(session.policy.Version, resources)
 	due := repairable(report)
+	fought := heldByBreaker(report)
 	if len(due) == 0 {
-		err := c.out.finish(report, trouble)
+		err := c.out.finish(report, errors.Join(trouble, session.saveBreakerTrips(ctx, request, fought)))
 		if report.Summary.Drifted > 0 {
 			c.term.hint("Nothing was changed: the policy's mode or a hold prevents each repair. The report says which.")
 		}
@@ -100,7 +101,7 @@ func (c *fixCommand) fix(ctx context.Context, session *writeSession, ids []strin
 		return err
 	}
 	if confirmed {
-		trouble = errors.Join(trouble, c.repairAll(ctx, session, request, due))
+		trouble = errors.Join(trouble, c.repairAll(ctx, session, request, due), session.saveBreakerTrips(ctx, request, fought))
 	}
 	return c.finish(report, due, confirmed, trouble)
 }
@@ -124,12 +125,24 @@ func (c *fixCommand) repairAll(ctx context.Context, session *writeSession, reque
 		}
 		result := session.Repair(ctx, one)
 		if notices[i] = result.Notices; len(result.Resources) > 0 {
+			keepShownHolds(result.Resources[0].Actions, due[i].Actions)
 			*due[i] = result.Resources[0]
 		}
 		return result.Err
 	})
 	session.sendAlerts(ctx, slices.Concat(notices...))
 	return errors.Join(err, context.Cause(ctx))
+}
+
+// keepShownHolds gives back its reason to an action that went unconfirmed only because the plan had withheld it.
+func keepShownHolds(outcome, shown drift.Plan) {
+	for i, action := range outcome {
+		for _, was := range shown {
+			if action.Hold == drift.HeldByConsent && was.Outcome == drift.Withheld && slices.Contains(was.Findings, action.Findings[0]) {
+				outcome[i].Withhold(was.Hold, was.Reason, was.Until)
+			}
+		}
+	}
 }
 
 // finish does not print again, as text, the findings that the plan has shown.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"holdfast/internal/drift"
+	"holdfast/internal/engine"
 	"holdfast/internal/parallel"
 	"holdfast/internal/phrase"
 	"holdfast/internal/ruleset"
@@ -25,50 +26,67 @@ func (u unimported) reason() string {
 }
 
 func (u unimported) explains(f drift.Finding) bool {
-	return f.Type == drift.UnexpectedRule && f.Rule.Rule == u.rule.Rule
+	return isOffendingRule(f) && f.Rule.Rule == u.rule.Rule
+}
+
+func isOffendingRule(f drift.Finding) bool {
+	return f.Type == drift.UnexpectedRule || f.Type == drift.Violation
 }
 
 // recentRepairs is how far back a group's journal is searched for the repair that restored a rule.
 const recentRepairs = 20
 
-// spareUnimported withholds the revoke of each unimported rule.
-func (r resourceReader) spareUnimported(ctx context.Context, resources []drift.Resource) error {
-	return parallel.Each(parallelWork, len(resources), func(i int) error {
+// spareUnimported makes every plan from now on withhold the revoke of an unimported rule, unless a guardrail asks for it.
+func (r resourceReader) spareUnimported() {
+	kindOf := r.KindOf
+	r.KindOf = func(target drift.Target) engine.Kind { return sparingKind{kindOf(target), r} }
+}
+
+// sparingKind withholds a revoke before it can be paired with an add, so that the add still goes ahead.
+type sparingKind struct {
+	engine.Kind
+	reader resourceReader
+}
+
+func (k sparingKind) Inspect(ctx context.Context, inquiry drift.Inquiry) []drift.Resource {
+	resources := k.Kind.Inspect(ctx, inquiry)
+	_ = parallel.Each(parallelWork, len(resources), func(i int) error {
 		group := &resources[i]
-		rules, err := r.findUnimported(ctx, group)
-		for _, u := range rules {
-			key := group.Findings[slices.IndexFunc(group.Findings, u.explains)].Key()
+		for _, u := range k.reader.findUnimported(ctx, group) {
 			for j, action := range group.Actions {
-				if action.Outcome == drift.Planned && slices.Contains(action.Findings, key) {
+				if action.Type == drift.Revoke && !action.Guardrail && action.Before.Rule.Rule == u.rule.Rule {
 					group.Actions[j].Withhold(drift.HeldByNeed, u.reason(), time.Time{})
 				}
 			}
 		}
-		return err
+		return nil
 	})
+	return resources
 }
 
-// findUnimported looks among the group's unexpected rules. With an error, it gives those that may be unimported.
-func (r resourceReader) findUnimported(ctx context.Context, group *drift.Resource) ([]unimported, error) {
-	isUnexpected := func(f drift.Finding) bool { return f.Type == drift.UnexpectedRule }
-	if r.State == nil || !group.HasTerraformEntry() || !slices.ContainsFunc(group.Findings, isUnexpected) {
-		return nil, nil
+// findUnimported looks among the group's offending rules that its states do not declare.
+func (r resourceReader) findUnimported(ctx context.Context, group *drift.Resource) []unimported {
+	if r.State == nil || !group.HasTerraformEntry() || !slices.ContainsFunc(group.Findings, isOffendingRule) {
+		return nil
 	}
-	repairs, err := r.State.History(ctx, state.Query{Resource: group.ID, Types: []drift.RecordType{drift.Repair}, Limit: recentRepairs})
-	found := slices.DeleteFunc(restoredByID(repairs), func(u unimported) bool { return !slices.ContainsFunc(group.Findings, u.explains) })
-	if len(found) == 0 || err != nil {
-		return found, err
+	// A damaged record leaves the whole ones, and a state that cannot be reached stops every repair by itself.
+	repairs, _ := r.State.History(ctx, state.Query{Resource: group.ID, Types: []drift.RecordType{drift.Repair}, Limit: recentRepairs})
+	found := slices.DeleteFunc(restoredByID(repairs), func(u unimported) bool {
+		return !slices.ContainsFunc(group.Findings, u.explains) || group.Entry.From().Terraform.Requires(u.rule.String())
+	})
+	if len(found) == 0 {
+		return nil
 	}
-	// The same rule under another ID is someone's later edit.
+	// The same rule under another ID is someone's later edit. Without the IDs, it may be either.
 	live, err := r.groups(group.Account, group.Region).WithIDs(ctx, group.ID, group.Live.Rules)
 	if err != nil {
-		return found, err
+		return found
 	}
 	return slices.DeleteFunc(found, func(u unimported) bool {
 		return !slices.ContainsFunc(live, func(rule ruleset.Permission) bool {
 			return rule.Rule == u.rule.Rule && rule.AsStored().ID == u.rule.AsStored().ID
 		})
-	}), nil
+	})
 }
 
 // restoredByID gives the rules that the repairs put back for resources that Terraform knows by a rule's ID.
