@@ -28,6 +28,7 @@ func (s *writeSession) saveBreakerTrips(ctx context.Context, request engine.Requ
 	for _, request.Target = range targets {
 		result := s.Observe(ctx, request)
 		s.sendAlerts(ctx, result.Notices)
+		s.term.hint("To lift the breaker of %s, run `holdfast resume %[1]s`.", request.Key)
 		trouble = errors.Join(trouble, result.Err)
 	}
 	return trouble

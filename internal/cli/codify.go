@@ -131,14 +131,15 @@ func (c *codifyCommand) liveDrift(ctx context.Context, reader resourceReader, cu
 
 // leaveOutUnimported drops the rules whose code would declare them a second time. It is an error if nothing else is left.
 func (c *codifyCommand) leaveOutUnimported(ctx context.Context, reader resourceReader, group *drift.Resource) error {
-	for _, u := range reader.findUnimported(ctx, group) {
+	rules, err := reader.findUnimported(ctx, group)
+	for _, u := range rules {
 		why := phrase.Rule(u.rule) + " is no hand-made edit: " + u.reason()
 		if group.Findings = slices.DeleteFunc(group.Findings, u.explains); len(group.Findings) == 0 {
 			return errors.New(why)
 		}
 		c.term.hint("%s.", why)
 	}
-	return nil
+	return err
 }
 
 // onceLeasesEnd checks a group again as if it had no lease, since a leased rule too must be declared if it is to stay.

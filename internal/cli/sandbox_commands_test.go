@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -50,10 +51,7 @@ var scriptCommands = map[string]func(*installation, script, []string){
 	// tfstate ADDRESS FILE puts a Terraform state in S3.
 	"tfstate": (*installation).tfstate,
 	// absent TEXT checks that no policy, source or record in the bucket holds the text, packed or not.
-	// replace FILE OLD NEW puts into a file a value that only the run can tell.
-	"replace": func(_ *installation, ts script, args []string) {
-		ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(strings.ReplaceAll(ts.ReadFile(args[0]), args[1], args[2])), 0o600))
-	},
+	"replace": (*installation).replace,
 	"absent":  (*installation).absent,
 	"console": (*installation).console,
 	// edit ID FROM TO changes a rule in place, so that it keeps its ID.
@@ -183,6 +181,17 @@ func submatch(ts script, pattern, text string) string {
 		ts.Fatalf("no match for %s in:\n%s", pattern, text)
 	}
 	return match[1]
+}
+
+// replace GLOB OLD NEW edits files whose names or values only the run can tell.
+func (*installation) replace(ts script, args []string) {
+	paths, err := filepath.Glob(ts.MkAbs(args[0]))
+	if err != nil || len(paths) == 0 {
+		ts.Fatalf("no file matches %s: %v", args[0], err)
+	}
+	for _, path := range paths {
+		ts.Check(os.WriteFile(path, []byte(strings.ReplaceAll(ts.ReadFile(path), args[1], args[2])), 0o600))
+	}
 }
 
 // capture NAME PATTERN sets a variable to the pattern's group in stdout.

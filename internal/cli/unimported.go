@@ -22,7 +22,8 @@ type unimported struct {
 }
 
 func (u unimported) reason() string {
-	return fmt.Sprintf("Holdfast restored it for %s, which has yet to be imported: `holdfast history %s` has the steps", u.address, u.record)
+	return fmt.Sprintf("Holdfast restored it for %s, which no state holds now: import it as `holdfast history %s` says, or remove it by hand",
+		u.address, u.record)
 }
 
 func (u unimported) explains(f drift.Finding) bool {
@@ -51,42 +52,48 @@ type sparingKind struct {
 func (k sparingKind) Inspect(ctx context.Context, inquiry drift.Inquiry) []drift.Resource {
 	resources := k.Kind.Inspect(ctx, inquiry)
 	_ = parallel.Each(parallelWork, len(resources), func(i int) error {
-		group := &resources[i]
-		for _, u := range k.reader.findUnimported(ctx, group) {
-			for j, action := range group.Actions {
-				if action.Type == drift.Revoke && !action.Guardrail && action.Before.Rule.Rule == u.rule.Rule {
-					group.Actions[j].Withhold(drift.HeldByNeed, u.reason(), time.Time{})
-				}
-			}
-		}
+		k.spare(ctx, &resources[i])
 		return nil
 	})
 	return resources
 }
 
-// findUnimported looks among the group's offending rules that its states do not declare.
-func (r resourceReader) findUnimported(ctx context.Context, group *drift.Resource) []unimported {
-	if r.State == nil || !group.HasTerraformEntry() || !slices.ContainsFunc(group.Findings, isOffendingRule) {
-		return nil
+func (k sparingKind) spare(ctx context.Context, group *drift.Resource) {
+	rules, err := k.reader.findUnimported(ctx, group)
+	for i, action := range group.Actions {
+		if action.Type != drift.Revoke || action.Guardrail {
+			continue
+		}
+		at := slices.IndexFunc(rules, func(u unimported) bool { return u.rule.Rule == action.Before.Rule.Rule })
+		if at >= 0 {
+			group.Actions[i].Withhold(drift.HeldByNeed, rules[at].reason(), time.Time{})
+		} else if err != nil {
+			reason := "Holdfast cannot use its own state, so it cannot tell whether it restored this rule itself: " + err.Error()
+			group.Actions[i].Withhold(drift.HeldByState, reason, time.Time{})
+		}
 	}
-	// A damaged record leaves the whole ones, and a state that cannot be reached stops every repair by itself.
-	repairs, _ := r.State.History(ctx, state.Query{Resource: group.ID, Types: []drift.RecordType{drift.Repair}, Limit: recentRepairs})
+}
+
+// findUnimported looks among the group's offending rules that its states do not declare. An error means that the
+// journal could not be read whole, so there may be more.
+func (r resourceReader) findUnimported(ctx context.Context, group *drift.Resource) ([]unimported, error) {
+	if r.State == nil || !group.HasTerraformEntry() || !slices.ContainsFunc(group.Findings, isOffendingRule) {
+		return nil, nil
+	}
+	repairs, unread := r.State.History(ctx, state.Query{Resource: group.ID, Types: []drift.RecordType{drift.Repair}, Limit: recentRepairs})
 	found := slices.DeleteFunc(restoredByID(repairs), func(u unimported) bool {
 		return !slices.ContainsFunc(group.Findings, u.explains) || group.Entry.From().Terraform.Requires(u.rule.String())
 	})
 	if len(found) == 0 {
-		return nil
+		return nil, unread
 	}
 	// The same rule under another ID is someone's later edit. Without the IDs, it may be either.
 	live, err := r.groups(group.Account, group.Region).WithIDs(ctx, group.ID, group.Live.Rules)
-	if err != nil {
-		return found
-	}
 	return slices.DeleteFunc(found, func(u unimported) bool {
-		return !slices.ContainsFunc(live, func(rule ruleset.Permission) bool {
+		return err == nil && !slices.ContainsFunc(live, func(rule ruleset.Permission) bool {
 			return rule.Rule == u.rule.Rule && rule.AsStored().ID == u.rule.AsStored().ID
 		})
-	})
+	}), unread
 }
 
 // restoredByID gives the rules that the repairs put back for resources that Terraform knows by a rule's ID.
