@@ -16,6 +16,7 @@ import (
 	"holdfast/internal/engine"
 	"holdfast/internal/parallel"
 	"holdfast/internal/phrase"
+	"holdfast/internal/policy"
 	"holdfast/internal/sarif"
 )
 
@@ -123,17 +124,17 @@ func (c *checkCommand) hintAtUnmanaged(resources []drift.Resource) {
 	var hints []string
 	for _, resource := range resources {
 		if resource.Status == drift.Unmanaged && len(resource.Ignored) == 0 { // an ignored entry has a hint of its own
-			hints = append(hints, resource.Label()+" is unmanaged: "+c.whyUnmanaged(resource.Kind)+".")
+			hints = append(hints, resource.Label()+" is unmanaged: "+c.whyUnmanaged(resource.ID)+".")
 		}
 	}
 	c.term.hintSome(hints, "unmanaged resource")
 }
 
-func (c *checkCommand) whyUnmanaged(kind drift.Kind) string {
+func (c *checkCommand) whyUnmanaged(id string) string {
 	switch {
 	case !c.terraform.given():
 		return "no entry of the policy matches it"
-	case kind == drift.Instance && !c.terraform.instances:
+	case policy.IsInstanceID(id) && !c.terraform.instances:
 		return "add --instances to compare it with its aws_instance"
 	}
 	return "none of the states that were read holds it"
